@@ -1,0 +1,1 @@
+"""The public functions, each a path through the layers."""

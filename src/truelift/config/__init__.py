@@ -1,0 +1,1 @@
+"""TOML configs, in Jetstream's language, resolved into a plan."""

@@ -1,0 +1,1 @@
+"""The only code that touches raw rows: logs and tables become unit tables."""

@@ -1,0 +1,1 @@
+"""Estimates turned into rows, checks and verdicts."""

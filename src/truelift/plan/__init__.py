@@ -1,0 +1,1 @@
+"""Frozen descriptions of what to analyse. No I/O."""

@@ -1,0 +1,1 @@
+"""A result shown to people. Computes no statistic."""

@@ -1,0 +1,1 @@
+"""Passes over a unit table that reduce it to summaries."""

@@ -1,0 +1,1 @@
+"""Passes over the SQL in a config: parse, guard, decompose and render."""

@@ -1,0 +1,118 @@
+"""Counts, means and centred cross-products by group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from truelift.arrays import Floats
+from truelift.summaries.grouping import Grouping, size_of
+
+NARROW = 4  # up to this many columns, dot products beat a matrix product
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Moments of D columns for any array of groups. `a + b` is the summary of both sets of rows."""
+
+    count: Floats  # [...]
+    mean: Floats  # [..., D]; 0 in an empty group
+    cross: Floats  # [..., D, D] sums of centred products
+    cubes: Floats  # [..., D] sums of centred cubes; NaN where not asked for
+
+    @classmethod
+    def of(cls, columns: Sequence[Floats], grouping: Grouping, cubed: int = 0) -> "Moments":
+        """Summarise columns, each given as [n] or several as [k, n]; cube the first `cubed`."""
+        blocks = [block if block.ndim == 2 else block[None] for block in columns]
+        size, width = prod(grouping.shape), sum(map(len, blocks))
+        count, origin, total = np.zeros(size), np.zeros((size, width)), np.zeros((size, width))
+        cross, cubes = np.zeros((size, width, width)), np.zeros((size, width))
+        with np.errstate(invalid="ignore", over="ignore"):  # callers look for what is not finite
+            for group, rows in grouping.rows.items():
+                shifted = _shifted(blocks, rows, origin[group])
+                count[group] = shifted.shape[1]
+                total[group] = shifted.sum(axis=1)
+                narrow = width <= NARROW
+                cross[group] = (
+                    np.vecdot(shifted[:, None], shifted) if narrow else shifted @ shifted.T
+                )
+                for index in range(cubed):
+                    cubes[group, index] = np.square(shifted[index]) @ shifted[index]
+            offset = total / np.maximum(count, 1)[:, None]
+            cubes += offset * (2 * offset * total - 3 * cross.diagonal(axis1=1, axis2=2))
+            cubes[:, cubed:] = np.nan
+            cross -= offset[:, :, None] * total[:, None, :]
+            return cls(count, origin + offset, cross, cubes).reshape(grouping.shape)
+
+    @property
+    def squares(self) -> Floats:
+        return self.cross.diagonal(axis1=-2, axis2=-1)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count = self.count + other.count
+        theirs = (other.count / np.maximum(count, 1))[..., None]
+        gap = other.mean - self.mean
+        weighted = self.count[..., None] * theirs * gap
+        cross = weighted[..., :, None] * gap[..., None, :]
+        cross += self.cross
+        cross += other.cross
+        spread = (1 - theirs) * other.squares - theirs * self.squares
+        cubes = self.cubes + other.cubes + gap * (weighted * gap * (1 - 2 * theirs) + 3 * spread)
+        return Moments(count, self.mean + theirs * gap, cross, cubes)
+
+    def __getitem__(self, groups: Any) -> "Moments":
+        """Index the leading group axes. An Ellipsis is not supported."""
+        return Moments(
+            self.count[groups], self.mean[groups], self.cross[groups], self.cubes[groups]
+        )
+
+    def reshape(self, shape: tuple[int, ...]) -> "Moments":
+        width = self.mean.shape[-1]
+        return Moments(
+            self.count.reshape(shape),
+            self.mean.reshape(*shape, width),
+            self.cross.reshape(*shape, width, width),
+            self.cubes.reshape(*shape, width),
+        )
+
+    def pool(self, axis: int = 0) -> "Moments":
+        """Merge the groups along one axis."""
+        before = (slice(None),) * axis
+        parts = [self[(*before, index)] for index in range(self.count.shape[axis])]
+        return sum(parts[1:], parts[0])
+
+    def select(self, columns: Sequence[int]) -> "Moments":
+        index = np.asarray(columns, np.intp)
+        return Moments(
+            self.count,
+            self.mean.take(index, -1),
+            self.cross.take(index, -1).take(index, -2),
+            self.cubes.take(index, -1),
+        )
+
+    def combine(self, weights: Floats) -> "Moments":
+        """The moments of new columns, each a weighted sum of these. `weights` is [..., new, D]."""
+        mean = (weights @ self.mean[..., None])[..., 0]
+        cross = weights @ self.cross @ weights.swapaxes(-1, -2)
+        return Moments(self.count, mean, cross, np.full_like(mean, np.nan))
+
+
+def _shifted(blocks: list[Floats], rows: Any, origin: Floats) -> Floats:
+    """One group's values less those of its first row, which are left in `origin`.
+
+    The shift keeps precision far from zero, and makes a constant column exactly zero.
+    """
+    shifted = np.empty((len(origin), size_of(rows)))
+    start = 0
+    for block in blocks:
+        place = slice(start, start + len(block))
+        if isinstance(rows, slice):
+            values = block[:, rows]
+        else:
+            values = block.take(rows, axis=1, out=shifted[place], mode="clip")
+        origin[place] = values[:, 0]
+        np.subtract(values, origin[place, None], out=shifted[place])
+        start = place.stop
+    return shifted
