@@ -1,0 +1,201 @@
+"""The columns of any table, frame or file, without copying what can be shared."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from truelift.arrays import Floats, Ints
+from truelift.errors import InputError
+from truelift.reading.codes import encode, encode_ids
+from truelift.reading.labels import Branches
+from truelift.reading.names import require_name
+
+EVERY_ROW = slice(None)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A numeric column that is known to hold no infinity."""
+
+    column: Any  # a NumPy array where one could be shared, or else an Arrow column
+    integer: bool
+    gaps: bool  # some values are missing
+
+    def read(self, rows: slice = EVERY_ROW) -> Floats:
+        """Values as floats, NaN where missing. They may be the user's own: never change them."""
+        values = self.column[rows]
+        if not isinstance(values, np.ndarray):
+            values = values.cast(pa.float64(), safe=False).to_numpy()
+        return values.astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Some columns of a table, under the names that they were asked for."""
+
+    arrow: Mapping[str, pa.ChunkedArray]
+    first_row: int = 1  # the number by which messages call the first row
+
+    @classmethod
+    def of(
+        cls,
+        data: Any,
+        names: Iterable[str],
+        *,
+        labels: Sequence[str] = (),
+        times: Sequence[str] = (),
+        date_order: Literal["dmy", "mdy"] | None = None,
+    ) -> "Columns":
+        wanted = list(dict.fromkeys(names))
+        if is_path(data):
+            from truelift.reading.files import read_table
+
+            data = read_table(
+                data, columns=wanted, labels=labels, times=times, date_order=date_order
+            )
+        frame = as_frame(data)
+        available = frame_names(frame)
+        return cls({name: frame_column(frame, _resolve(name, available)) for name in wanted})
+
+    def __len__(self) -> int:
+        return len(next(iter(self.arrow.values())))
+
+    def is_categorical(self, name: str) -> bool:
+        """Whether a column holds categories. Text that is mostly numbers holds numbers."""
+        column = self.arrow[name]
+        if pa.types.is_dictionary(column.type):
+            return True
+        return _is_text(column.type) and not _mostly_numbers(column)
+
+    def numbers(self, name: str) -> Numbers:
+        column = _numeric(self.arrow[name], name)
+        integer = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+        shared = column.num_chunks == 1 and not column.null_count
+        if shared and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+            values = np.from_dlpack(column.chunk(0))
+        else:
+            values = column
+        if integer:
+            return Numbers(values, integer, column.null_count > 0)
+        pieces = [values] if isinstance(values, np.ndarray) else column.chunks
+        if not column.null_count and all(map(_surely_finite, pieces)):
+            return Numbers(values, integer, gaps=False)
+        floats = Numbers(values, integer, gaps=True).read()
+        if len(infinite := np.isinf(floats).nonzero()[0]):
+            rows = ", ".join(str(row + self.first_row) for row in infinite[:5])
+            raise InputError(
+                f"Column {name!r} holds infinity in {len(infinite):,} of its rows, first in row "
+                f"{rows} (counting from 1). Correct those values, or make them null."
+            )
+        return Numbers(floats, integer, bool(np.isnan(floats).any()))
+
+    def branches(
+        self, name: str, control: object = None, ratios: Mapping[str, float] | None = None
+    ) -> tuple[Branches, Ints]:
+        """The branches, and each row's: 0 for the control, -1 for a missing label."""
+        coded = encode(self.arrow[name], name)
+        branches = Branches.of(coded.values, coded.counts, control, ratios)
+        return branches, coded.recode(branches.codes)
+
+    def units(self, name: str) -> tuple[Ints, int]:
+        """Each row's unit as a code from 0 (-1 for a missing id), and the number of units."""
+        return encode_ids(self.arrow[name], name)
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def as_frame(data: Any) -> Any:
+    """A pandas or Polars frame as it is, and any other table as Arrow."""
+    if _library(data) in ("pandas", "polars") and hasattr(type(data), "columns"):
+        return data
+    try:
+        return pa.table(data)
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise InputError(
+            f"Expected a pandas, Polars or Arrow table, or a path, but got {type(data).__name__}."
+        ) from error
+
+
+def frame_names(frame: Any) -> list[Any]:
+    if isinstance(frame, pa.Table):
+        return frame.column_names
+    if _library(frame) == "polars":
+        return frame.collect_schema().names() if hasattr(frame, "collect") else frame.columns
+    return [*frame.columns, *(n for n in frame.index.names if n and n not in frame.columns)]
+
+
+def frame_column(frame: Any, name: Any) -> pa.ChunkedArray:
+    if isinstance(frame, pa.Table):
+        return frame[name]
+    if _library(frame) == "polars":
+        whole = frame.select(name).collect() if hasattr(frame, "collect") else frame
+        return pa.chunked_array(whole[name])
+    series = frame[name] if name in frame.columns else frame.index.get_level_values(name)
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+        return pa.chunked_array([pa.array(series.to_numpy())])  # NaN stays NaN, so no copy
+    try:
+        column = pa.array(series, from_pandas=True)
+    except (TypeError, ValueError, OverflowError, pa.ArrowException):  # objects of mixed types
+        column = pa.array(series.astype("string"), from_pandas=True)
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _library(data: Any) -> str:
+    modules = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    return next((module for module in modules if module in ("pandas", "polars")), "")
+
+
+def _resolve(name: str, available: list[Any]) -> Any:
+    texts = [str(option) for option in available]
+    found = require_name(str(name), texts, "the table")
+    if texts.count(found) > 1:
+        raise InputError(f"The table has several columns named {found!r}. Rename all but one.")
+    return available[texts.index(found)]
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _mostly_numbers(column: pa.ChunkedArray) -> bool:
+    import pyarrow.compute as pc
+
+    distinct = column.cast(pa.large_string()).unique().drop_null()
+    numeric = pc.match_substring_regex(
+        distinct, r"^\s*[-+]?(0|[1-9][\d,]*)?(\.\d+)?(e[-+]?\d+)?\s*$"
+    )
+    return len(distinct) > 50 and numeric.true_count > 0.9 * len(distinct)
+
+
+def _numeric(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    kind = column.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return column
+    if pa.types.is_dictionary(kind):
+        return _numeric(pa.chunked_array([decoded(column)]), name)
+    if pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return column.cast(pa.float64())
+    if _is_text(kind):
+        from truelift.reading.numbers import as_numbers
+
+        return as_numbers(column.cast(pa.large_string()), name)
+    raise InputError(f"Column {name!r} holds {kind}, not numbers. Convert it, or name another.")
+
+
+def decoded(column: pa.ChunkedArray) -> pa.Array:
+    """A dictionary column's values."""
+    whole = column.combine_chunks()
+    values = whole.dictionary
+    return (values.cast(pa.large_string()) if _is_text(values.type) else values).take(whole.indices)
+
+
+def _surely_finite(piece: Any) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = piece if isinstance(piece, np.ndarray) else np.from_dlpack(piece)
+        return bool(np.isfinite(values @ values))
