@@ -88,6 +88,15 @@ class Histogram:
         """The mean of each bucket."""
         return self.low + self.excess / self.counts
 
+    @property
+    def standard_deviation(self) -> float:
+        """With count - 1 as the divisor. NaN for fewer than two values."""
+        if self.count < 2:
+            return np.nan
+        offsets = self.low - self.mean + self.excess / self.counts
+        squares = self.squares.sum() + self.counts @ np.square(offsets)
+        return float(np.sqrt(squares / (self.count - 1)))
+
     def quantile(self, q: float) -> float:
         """The type 7 quantile, off by at most the width of its bucket. NaN without values."""
         if not len(self.low):

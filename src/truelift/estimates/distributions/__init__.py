@@ -1,0 +1,1 @@
+"""Statistics of a metric's whole distribution, computed from histograms."""
