@@ -1,0 +1,1 @@
+"""The geometry of charts. Templates turn it into HTML and SVG."""
