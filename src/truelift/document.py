@@ -51,6 +51,8 @@ class Row(TypedDict):
     adjustment: str | None  # the covariates used, joined by commas
     variance_reduction: float | None
     note: str | None
+    baseline: float | None  # the mean of `comparison_to_branch`, adjusted like the effect
+    sequential_p_value: float | None
 
 
 class Check(TypedDict):

@@ -15,6 +15,7 @@ Bounds = tuple[Floats, Floats]
 
 # The skewness of a difference at which a small branch starts to borrow variance, and does in full.
 SKEW_IGNORED, SKEW_SEVERE = 0.1, 0.3
+BORROWED = 0.7  # the share of the gap to the pooled variance that is closed
 MOST_WIDENING = 1.3
 
 
@@ -111,7 +112,7 @@ def _skew_allowance(fit: Fit, loads: Floats, sizes: Floats) -> Floats:
     own = fit.mean_variance @ smaller.T
     with np.errstate(invalid="ignore", divide="ignore"):
         pooled = (fit.mean_variance * units * fit.df) @ member / (fit.df @ member)
-    borrowed = np.maximum(pooled * (smaller @ (1 / units)) - own, 0)
+    borrowed = BORROWED * np.maximum(pooled * (smaller @ (1 / units)) - own, 0)
     widened = own * np.minimum(2 * skew**2, MOST_WIDENING - 1)
     share = np.clip((skew - SKEW_IGNORED) / (SKEW_SEVERE - SKEW_IGNORED), 0, 1)
     return share * np.maximum(borrowed, widened)
