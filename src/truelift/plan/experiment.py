@@ -19,6 +19,7 @@ SignalLimit = (
 class Sql:
     text: str
     dialect: str = "duckdb"  # a sqlglot dialect
+    parts: tuple[tuple[str, "Sql"], ...] = ()  # rows that `text` names as tables, as in a join
 
 
 @dataclass(frozen=True)
@@ -98,3 +99,4 @@ class Experiment:
     written: Mapping[str, Any] = field(default_factory=dict)  # the config as JSON, for the report
     warnings: tuple[str, ...] = ()
     errors: Mapping[str, str] = field(default_factory=dict)  # metrics left out, each with why
+    origins: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # subject to file and key
