@@ -9,7 +9,7 @@ from math import sqrt
 
 import numpy as np
 
-from truelift.arrays import Floats
+from truelift.arrays import Floats, Ints
 from truelift.estimates.distributions.figure import ROUNDING
 from truelift.estimates.distributions.noise import EXPONENTIALS, Noise
 from truelift.estimates.distributions.posterior import Posterior, bounds
@@ -33,18 +33,21 @@ def bootstrap_mean(histogram: Histogram, noise: Noise, level: float) -> list[Pos
         total += block * _block_means(offsets, counts, histogram.squares.sum(), noise.normals[0])
         weight += block
     draws = mean + total / weight
+    lower, upper = bounds(np.sort(draws), level)
+    typical_size = float(abs(histogram.means) @ (histogram.counts / size))
     posterior = Posterior(
         mean,
         draws,
-        *bounds(np.sort(draws), level),
+        lower,
+        upper,
         std_err=histogram.standard_deviation * sqrt((size - 1) / (size * (size + 1))),
-        is_zero=abs(mean) <= ROUNDING * (abs(histogram.means) @ (histogram.counts / size)),
+        is_zero=abs(mean) <= ROUNDING * typical_size,
         note=TOO_NARROW if size < FEW_UNITS else None,
     )
     return [posterior]
 
 
-def _block_means(values: Floats, counts: Floats, within: float, scores: Floats) -> Floats:
+def _block_means(values: Floats, counts: Ints, within: float, scores: Floats) -> Floats:
     """Draws with the mean, variance and skewness of the Dirichlet mean of repeated values."""
     size = counts.sum(dtype=np.float64)
     mean = counts @ values / size

@@ -30,11 +30,13 @@ def deciles(histogram: Histogram, noise: Noise, level: float) -> list[Posterior]
         if doubts[row].any():
             ordered += doubts[row].repeat(repeats[row]) * noise.normals[0]
             ordered.sort()
+        lower, upper = bounds(ordered, level)
         posteriors.append(
             Posterior(
                 mean,
                 ordered[noise.order],
-                *bounds(ordered, level),
+                lower,
+                upper,
                 std_err=error,
                 is_zero=abs(origins[row]) <= rounding,
                 ties_within=rounding,
