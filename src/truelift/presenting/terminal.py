@@ -46,8 +46,7 @@ def _blocks(summary: Summary, console: Console) -> Iterator[list[str]]:
     for scorecard in summary.scorecards:
         yield _scorecard(scorecard, summary.interval_heading, console)
     yield [*_answer(summary.lasting, console), *_findings(summary.lasting.findings, console)]
-    small_print = [summary.description, summary.scope, summary.method, *summary.notes]
-    yield [line for text in small_print if text for line in console.wrap((text, "dim"))]
+    yield [line for text in summary.small_print for line in console.wrap((text, "dim"))]
 
 
 def _answer(answer: Answer, console: Console) -> list[str]:

@@ -56,6 +56,17 @@ def duration_unit(trend: Trend) -> str:
     return "days" if trend["time_unit"] == "day" else f"units of {trend['time_unit']}"
 
 
+def attrition(metric: str, lookup: Lookup) -> list[str]:
+    """The news that branches lose units at different rates, which belongs beside a trend."""
+    return [
+        check["message"]
+        for check in lookup.document["checks"]
+        if check["check"] == "attrition"
+        and check["status"] in ("warn", "fail")
+        and check["metric"] in (None, metric)
+    ]
+
+
 def answer(lookup: Lookup) -> Answer:
     outlooks = [(lookup.label(*key), outlook(trend)) for key, trend in lookup.trends.items()]
     outlooks.sort(key=lambda pair: list(LABELS).index(pair[1].kind))
@@ -67,7 +78,7 @@ def answer(lookup: Lookup) -> Answer:
     if undecided := by_kind.get("undecided"):
         findings.append(Finding(*LABELS["undecided"], f"{joined(name for name, _ in undecided)}."))
     findings += _untested(by_kind.get("untested", []))
-    if decided and _attrition_differs(lookup):
+    if decided and any(attrition(metric, lookup) for metric, _ in lookup.trends):
         caveat = "The branches lose units at different rates, which can mimic or hide a change."
         findings.append(Finding("caution", "Attrition", caveat))
     counts = {kind: len(pairs) for kind, pairs in by_kind.items()}
@@ -130,8 +141,3 @@ def _why_untested(lookup: Lookup) -> str:
     if lookup.experiment["kind"] == "table" and not lookup.experiment["config"].get("time"):
         return "Not tested: that needs a time column."
     return "Not tested: no metric has an effect to follow over time."
-
-
-def _attrition_differs(lookup: Lookup) -> bool:
-    checks = lookup.document["checks"]
-    return any(c["check"] == "attrition" and c["status"] in ("warn", "fail") for c in checks)

@@ -34,6 +34,10 @@ class Summary:
     method: str
     notes: list[str]
 
+    @property
+    def small_print(self) -> list[str]:
+        return [text for text in (self.description, self.scope, self.method, *self.notes) if text]
+
 
 def summarise(lookup: Lookup, *, brief: bool = False) -> Summary:
     """With `brief`, long scorecards keep only the lines that hold news."""

@@ -1,0 +1,1 @@
+"""The parts of the report, laid out for its templates."""
