@@ -1,11 +1,12 @@
 """Turns the bytes of a file into text, as editors and spreadsheets on any system save it."""
 
+import math
 import os
 from pathlib import Path
 
 from truelift.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -21,7 +22,13 @@ def decode(content: bytes, where: str) -> str:
     """The text in `content`. `where` names its file."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    # Tables and SQL are full of symbols, so no amount of them rules an encoding out.
+    match = from_bytes(
+        content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{where} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark. "
+            "Save it as UTF-8."
+        )
     return str(match)
