@@ -8,6 +8,8 @@ leaves, `_tidy` finishes or undoes it.
 
 import os
 import shutil
+import stat
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -80,14 +82,15 @@ def _publish(staged: Path, folder: Path) -> None:
     check_replaceable(folder)
     if folder.exists() and not _names(folder):
         folder.rmdir()
-    if folder.exists():
-        _link_users_files(folder, staged)
-        if system.exchange(staged, folder):
-            return
-        aside = folder.parent / WORK / ASIDE
-        aside.mkdir(exist_ok=True)
-        folder.rename(aside / folder.name)
-    staged.rename(folder)
+    if not folder.exists():
+        staged.rename(folder)
+        return
+    _link_users_files(folder, staged)
+    if not system.exchange(staged, folder):
+        aside = folder.parent / WORK / ASIDE / folder.name
+        aside.parent.mkdir(exist_ok=True)
+        folder.rename(aside)
+        staged.rename(folder)
 
 
 def _link_users_files(folder: Path, staged: Path) -> None:
@@ -97,7 +100,7 @@ def _link_users_files(folder: Path, staged: Path) -> None:
         with suppress(OSError, NotImplementedError):
             if is_folder and not _holds_any(name, own):
                 (staged / name).mkdir()
-                shutil.copymode(folder / name, staged / name)
+                (staged / name).chmod((folder / name).stat().st_mode | stat.S_IRWXU)
             elif not is_folder and name not in own:
                 os.link(folder / name, staged / name, follow_symlinks=False)
 
@@ -119,10 +122,14 @@ def _clear(left: Path, folder: Path, run: str) -> None:
         return
     if not (left / MANIFEST).exists() or read_manifest(left).run == run:  # never published
         _remove_unpublished(left)
-    elif run == ASIDE and not os.path.lexists(folder):
-        left.rename(folder)
-    else:
+    elif run != ASIDE:
         _retire(left, folder)
+    elif not os.path.lexists(folder):
+        left.rename(folder)
+    else:  # what stands aside must be whole, so it is taken apart elsewhere
+        retired = Path(tempfile.mkdtemp(dir=left.parents[1]))
+        _retire(left.rename(retired / left.name), folder)
+        retired.rmdir()
 
 
 def _remove_unpublished(left: Path) -> None:
@@ -133,7 +140,12 @@ def _remove_unpublished(left: Path) -> None:
 def _retire(earlier: Path, folder: Path) -> None:
     """Delete a replaced run's own files, and hand every other file to the new folder."""
     own = set(read_manifest(earlier).files)
-    for name, is_folder in reversed(list(_entries(earlier))):
+    entries = []
+    for name, is_folder in _entries(earlier):
+        entries.append((name, is_folder))
+        if is_folder and not os.access(earlier / name, os.R_OK | os.W_OK | os.X_OK):
+            (earlier / name).chmod(stat.S_IRWXU)
+    for name, is_folder in reversed(entries):
         if is_folder:
             (earlier / name).rmdir()
         elif name not in own and not _same(earlier / name, folder / name):

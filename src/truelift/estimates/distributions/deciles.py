@@ -20,9 +20,10 @@ def deciles(histogram: Histogram, noise: Noise, level: float) -> list[Posterior]
     ranks, chances = _index_distributions(histogram.count - 1)
     values, doubts = histogram.at(ranks), _doubts(histogram, ranks)
     origins = values[np.arange(len(DECILES)), chances.argmax(axis=1)]
-    means = origins + np.vecdot(chances, values - origins[:, None])
-    errors = np.sqrt(np.vecdot(chances, np.square(values - means[:, None]) + np.square(doubts)))
     repeats = np.diff(np.rint(chances.cumsum(axis=1) * noise.size).astype(np.intp), prepend=0)
+    shares = repeats / noise.size
+    means = origins + np.vecdot(shares, values - origins[:, None])
+    errors = np.sqrt(np.vecdot(shares, np.square(values - means[:, None]) + np.square(doubts)))
     rounding = ROUNDING * float(abs(origins).max())
     posteriors = []
     for row, (mean, error) in enumerate(zip(means.tolist(), errors.tolist(), strict=True)):
