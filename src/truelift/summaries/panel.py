@@ -42,6 +42,7 @@ class PanelLayout:
     starts: Ints  # [C] the first entry day of each cohort
     complete_until: int | None
     clock: Clock
+    partial: bool = False  # a bin counts as completed from its first age on
 
     @classmethod
     def choose(
@@ -87,8 +88,8 @@ class PanelLayout:
         """How many age bins a unit with each entry day has completed."""
         if self.complete_until is None:
             return np.full(len(entry), self.bins)
-        last_ages = self.ages[self.edges[1:] - 1]
-        return np.searchsorted(last_ages, self.complete_until - entry, side="right")
+        needed = self.ages[self.edges[:-1] if self.partial else self.edges[1:] - 1]
+        return np.searchsorted(needed, self.complete_until - entry, side="right")
 
     @cached_property
     def depths(self) -> Ints:

@@ -1,0 +1,1 @@
+"""How an effect changes with age: the test, the curve and the long run. See docs/trends.md."""
