@@ -11,6 +11,10 @@ class InputError(TrueliftError, ValueError):
     """A config, file, table or argument cannot be used."""
 
 
+class QueryError(InputError):
+    """An engine refused a query, because of its SQL or the data that it met."""
+
+
 class EngineError(TrueliftError):
     """An engine is missing, unreachable or failed while it worked."""
 

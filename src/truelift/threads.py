@@ -35,6 +35,17 @@ def in_threads(work: Callable[[Item], Value], items: Sequence[Item]) -> Iterator
             yield pending.popleft().result()
 
 
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each fetched on another thread while the one before it is used."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 

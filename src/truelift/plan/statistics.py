@@ -62,3 +62,8 @@ class Statistic:
     bandwidth: str | float = "scott"
     kernel: str = "gaussian"
     adjust: float = 1.0
+
+    @property
+    def may_remove_units(self) -> bool:
+        harmless = ("remove_nulls", "zero_fill", "normalize_over_analysis_period")
+        return any(step.name not in harmless for step in self.pre_treatments)

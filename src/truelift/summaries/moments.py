@@ -92,11 +92,19 @@ class Moments:
             self.cubes.take(index, -1),
         )
 
-    def combine(self, weights: Floats) -> "Moments":
-        """The moments of new columns, each a weighted sum of these. `weights` is [..., new, D]."""
+    def combine(self, weights: Floats, skewed_like: Sequence[int] | None = None) -> "Moments":
+        """The moments of new columns, each a weighted sum of these. `weights` is [..., new, D].
+
+        Their cubes are unknown, so each may take the skewness of one column in `skewed_like`.
+        """
         mean = (weights @ self.mean[..., None])[..., 0]
         cross = weights @ self.cross @ weights.swapaxes(-1, -2)
-        return Moments(self.count, mean, cross, np.full_like(mean, np.nan))
+        combined = Moments(self.count, mean, cross, np.full_like(mean, np.nan))
+        if skewed_like is not None:
+            model = self.select(skewed_like)
+            growth = np.maximum(combined.squares, 0) / np.where(model.squares > 0, model.squares, 1)
+            combined.cubes[...] = model.cubes * growth**1.5
+        return combined
 
 
 def _shifted(blocks: list[Floats], rows: Any, origin: Floats) -> Floats:

@@ -1,0 +1,65 @@
+"""Files and frames made ready for an engine."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from truelift.engines.protocol import Wanted
+from truelift.reading.files import column_names, parquet_files, read_batches
+from truelift.reading.frames import as_frame, frame_column, frame_names, is_path
+from truelift.reading.names import match_name
+from truelift.reading.times import as_times
+
+
+def direct_parquet(table: Any, wanted: Wanted) -> list[str] | None:
+    """The files of a Parquet table that an engine can scan as they are."""
+    if not is_path(table) or not (files := parquet_files(table)):
+        return None
+    import pyarrow.parquet
+
+    try:
+        schema = pyarrow.parquet.read_schema(files[0])
+    except (pa.ArrowException, OSError):
+        return None  # the reader says what is wrong with it
+    times = _present(wanted.times, schema.names)
+    return files if all(pa.types.is_temporal(schema.field(name).type) for name in times) else None
+
+
+def pieces_of(table: Any, wanted: Wanted) -> Iterator[pa.Table]:
+    """A file's or frame's rows, with its times parsed."""
+    if not is_path(table):
+        yield _from_frame(as_frame(table), wanted)
+        return
+    names = column_names(table, expected=[*wanted.labels, *wanted.times])
+    yield from read_batches(
+        table,
+        columns=_needed(wanted, names),
+        labels=_present(wanted.labels, names),
+        times=_present(wanted.times, names),
+        date_order=wanted.date_order,
+    )
+
+
+def _from_frame(frame: Any, wanted: Wanted) -> pa.Table:
+    import pyarrow.compute as pc
+
+    names = {str(name): name for name in frame_names(frame)}
+    times, columns = _present(wanted.times, list(names)), {}
+    for name in _needed(wanted, list(names)) or names:
+        column = frame_column(frame, names[name])
+        if pa.types.is_floating(column.type) and pc.any(missing := pc.is_nan(column)).as_py():
+            column = pc.if_else(missing, None, column)  # in a frame, NaN means missing
+        columns[name] = as_times(column, name, wanted.date_order) if name in times else column
+    return pa.table(columns)
+
+
+def _needed(wanted: Wanted, names: list[str]) -> list[str] | None:
+    """None for all. So too where a name is not found: its error then lists every column."""
+    if wanted.columns is None or not all(match_name(name, names) for name in wanted.columns):
+        return None
+    return _present(wanted.columns, names)
+
+
+def _present(wanted: Collection[str], names: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (match_name(name, names) for name in wanted))))

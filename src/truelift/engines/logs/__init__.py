@@ -1,0 +1,1 @@
+"""The queries that turn logs into units, for every engine."""
