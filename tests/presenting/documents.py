@@ -59,6 +59,8 @@ def row(metric, branch, comparison=None, value=None, **fields):
         "adjustment": None,
         "variance_reduction": None,
         "note": None,
+        "baseline": None,
+        "sequential_p_value": None,
     } | fields
 
 
@@ -194,7 +196,9 @@ def full(
             shares = ["0.01", "0.05", "0.25", "0.5", "0.75", "0.95", "0.99"]
             values = [value + place for value in (0, 1, 6, 14, 27, 60, 110)]
             quantiles = dict(zip(shares, values, strict=True))
-            made["distributions"].append(dict(metric=metric, branch=branch, quantiles=quantiles))
+            made["distributions"].append(
+                {"metric": metric, "branch": branch, "quantiles": quantiles}
+            )
         for branch in branches[1:]:
             _add_story(made, metric, branch, segments, *stories[index % 4])
     made["enrollment"] = [
@@ -204,7 +208,7 @@ def full(
     ]
     left_out = [{"reason": "repeated enrollment", "branch": branches[1], "count": 12}]
     made["accounting"] = [
-        dict(subject="enrollment rows", total=10012, used=10000, left_out=left_out)
+        {"subject": "enrollment rows", "total": 10012, "used": 10000, "left_out": left_out}
     ]
     return made
 
@@ -226,3 +230,15 @@ def _add_story(made, metric, branch, segments, classification, start, end, lift)
         made["statistics"] += comparison_rows(
             metric, branch, shifted, 0.04, segment=segment, **against
         )
+
+
+def with_awkward_labels():
+    """Every kind of text that users supply holds markup."""
+    made = full(LABELS, [f"{label} b" for label in LABELS], LABELS)
+    text = " ".join(LABELS)
+    made["experiment"] |= {"slug": text, "description": text, "config": {text: text}}
+    made["metrics"][0] |= {"description": text, "definition": text}
+    made["checks"].append(check(text, "fail", message=text, remedy=text))
+    made["trends"][1] |= {"explanation": text, "notes": [text], "time_unit": text}
+    made["notes"], made["errors"] = [text], [{"metric": LABELS[0], "message": text}]
+    return made

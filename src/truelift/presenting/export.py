@@ -21,6 +21,7 @@ SCHEMA = pa.schema(
     (name, _ARROW_TYPES[(get_args(hint) or (hint,))[0]])  # `float | None` is a float
     for name, hint in Row.__annotations__.items()
 )
+_TEXT_COLUMNS = [field.name for field in SCHEMA if field.type == pa.string()]
 
 _FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
@@ -51,14 +52,14 @@ def to_csv(rows: Rows) -> bytes:
     """UTF-8, with text quoted, numbers bare and nulls empty."""
     from pyarrow import csv
 
-    guarded = [{name: _never_a_formula(cell) for name, cell in row.items()} for row in rows]
+    texts = {row[name] for name in _TEXT_COLUMNS for row in rows}
+    if risky := {text: f"'{text}" for text in texts if text and _is_formula(text)}:
+        rows = [{name: risky.get(cell, cell) for name, cell in row.items()} for row in rows]
     sink = pa.BufferOutputStream()
-    csv.write_csv(to_arrow(guarded), sink)
+    csv.write_csv(to_arrow(rows), sink)
     return sink.getvalue().to_pybytes()
 
 
-def _never_a_formula(cell: object) -> object:
-    """Spreadsheets evaluate even quoted cells, unless an apostrophe comes first."""
-    if isinstance(cell, str) and _FORMULA_START.match(cell):
-        return cell if _NEGATIVE_NUMBER.fullmatch(cell) else f"'{cell}"
-    return cell
+def _is_formula(text: str) -> bool:
+    """Whether a spreadsheet would evaluate the cell, even in quotes, but for an apostrophe."""
+    return bool(_FORMULA_START.match(text)) and not _NEGATIVE_NUMBER.fullmatch(text)

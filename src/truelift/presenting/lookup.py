@@ -32,6 +32,7 @@ class Lookup:
         self.sequential = self.experiment["interval_kind"] == "sequential"
         self.metrics: dict[str, MetricInfo] = {info["name"]: info for info in document["metrics"]}
         self.trends = {(trend["metric"], trend["branch"]): trend for trend in document["trends"]}
+        self.verdicts = {(h["metric"], h["branch"]): h["verdict"] for h in document["headlines"]}
 
     @cached_property
     def rows(self) -> dict[str, list[Row]]:

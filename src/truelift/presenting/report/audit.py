@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 
 from truelift.document import Check
-from truelift.presenting import numbers
 from truelift.presenting.charts.axis import Axis
 from truelift.presenting.charts.lines import Chart, Point, series_chart
 from truelift.presenting.lookup import Lookup, grouped
@@ -23,7 +22,6 @@ class CheckLine:
     metric: str | None
     message: str
     remedy: str | None
-    p_value: str | None
 
 
 @dataclass(frozen=True)
@@ -49,13 +47,11 @@ def check_groups(lookup: Lookup) -> list[CheckGroup]:
 
 def _line(check: Check, above: list[Check], lookup: Lookup) -> CheckLine:
     repeated = any(other["remedy"] == check["remedy"] for other in above)
-    p_value = None if check["p_value"] is None else numbers.p_value(check["p_value"])
     return CheckLine(
         *trust.status(check),
-        metric=None if check["metric"] is None else lookup.name(check["metric"]),
+        metric=trust.unnamed_metric(check, lookup),
         message=check["message"],
         remedy=None if repeated else check["remedy"],
-        p_value=p_value and (f"p {p_value}" if "<" in p_value else f"p = {p_value}"),
     )
 
 

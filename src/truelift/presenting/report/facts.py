@@ -37,8 +37,8 @@ def of_score(score: Score) -> list[Fact]:
     return _known(facts)
 
 
-def of_trend(trend: Trend) -> list[Fact]:
-    outlook, facts = lasting.outlook(trend), []
+def of_trend(trend: Trend, outlook: lasting.Outlook) -> list[Fact]:
+    facts = []
     if outlook.changes:
         plateau = numbers.effect_figure(trend["long_run"])
         facts.append(_figure("At first", numbers.effect_figure(trend["initial"])))

@@ -37,7 +37,7 @@ def forest(
     effects = [comparison.effect for _, comparison in labelled]
     scale = scale_for(effects)
     relative = scale == "relative_uplift"
-    axis = effect_axis((effect[scale] for effect in effects), relative=relative, most=3)
+    axis = effect_axis((effect[scale] for effect in effects), relative=relative, most=4)
     lines = []
     for label, comparison in labelled:
         tone = _tone(comparison, bigger_is_better)
@@ -49,7 +49,7 @@ def forest(
 
 
 def _tone(comparison: Comparison, bigger_is_better: bool) -> Tone:
-    """Only an effect that survives the correction, and that the treatment could cause, is marked."""
+    """A mark needs an effect that survives the correction and comes after enrollment."""
     difference, p_adjusted = comparison.effect["difference"], comparison.row["p_adjusted"]
     survives = p_adjusted is None or p_adjusted < SIGNIFICANCE
     if is_before(comparison.row) or not (survives and numbers.excludes_zero(difference)):
@@ -63,7 +63,7 @@ def _notes(labelled: Sequence[tuple[str, Comparison]]) -> list[str]:
         for note in filter(None, comparison.notes):
             labels.setdefault(note, {})[label] = None
     notes = [
-        note if len(where) == len(labelled) else f"{joined(where, most=3)}: {note}"
+        note if len(where) == len(labelled) else f"{joined(where, most=4)}: {note}"
         for note, where in labels.items()
     ]
     if len(notes) > _MOST_NOTES + 1:

@@ -18,7 +18,7 @@ _UNKNOWN: Estimate = {"point": None, "lower": None, "upper": None}
 class Comparison:
     row: Row  # of the difference, where there is one
     effect: Effect
-    notes: tuple[str | None, ...]
+    notes: list[str | None]
 
 
 def window(row: Row) -> Window:
@@ -60,9 +60,12 @@ def scale_for(effects: Sequence[Effect]) -> Scale:
 def _comparison(pair: list[Row], sequential: bool) -> Comparison:
     by_scale = {row["comparison"]: row for row in pair}
     first = by_scale.get("difference", pair[0])
-    sequential = sequential and not is_before(first) and first["sequential_lower"] is not None
+    notes = [row["note"] for row in pair]
+    sequential = sequential and not is_before(first)
+    if sequential and first["sequential_lower"] is None and first["lower"] is not None:
+        sequential, notes = False, [*notes, "An ordinary interval, not an anytime-valid one."]
     effect: Effect = {
         "difference": estimate(by_scale.get("difference"), sequential),
         "relative_uplift": estimate(by_scale.get("relative_uplift"), sequential),
     }
-    return Comparison(first, effect, tuple(row["note"] for row in pair))
+    return Comparison(first, effect, notes)

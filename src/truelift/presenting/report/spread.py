@@ -34,7 +34,7 @@ def spread(rows: list[Row], distributions: list[Distribution]) -> Spread:
     """From the rows of single branches, in one window per statistic."""
     by_statistic = grouped(rows, lambda row: row["statistic"])
     whole = [each for each in distributions if all(s in each["quantiles"] for s in _SHARES)]
-    axis = axis_over((each["quantiles"][share] for each in whole for share in _SHARES), most=3)
+    axis = axis_over((each["quantiles"][share] for each in whole for share in _SHARES), most=4)
     return Spread(
         by_statistic={
             _title(own[0]): {r["branch"]: numbers.figure(estimate(r), signed=False) for r in own}

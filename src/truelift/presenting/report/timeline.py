@@ -7,22 +7,21 @@ from truelift.presenting import numbers
 from truelift.presenting.charts.axis import axis_over, effect_axis
 from truelift.presenting.charts.lines import Canvas, Chart, Layer
 from truelift.presenting.report.rows import Comparison, Scale, scale_for
-from truelift.presenting.wording import lasting
 
 _PLATEAU_ROOM = 0.14  # of the ages drawn
 
 
 def timeline(
-    trend: Trend | None, history: list[CurvePoint], daily: Sequence[Comparison]
+    trend: Trend | None, changes: bool, history: list[CurvePoint], daily: Sequence[Comparison]
 ) -> Chart | None:
-    """From the trend's curve, or else from the daily windows."""
+    """From the trend's curve, or else from the daily windows. Only a change gets a forecast."""
     curve, band = (trend["curve"] if trend else []), "Simultaneous 95% band"
     if not curve:
         curve, band = sorted(map(_day, daily), key=lambda point: point["age"]), "Interval by day"
     scale = scale_for(curve)
     if all(point[scale]["point"] is None for point in curve):
         return None
-    change = trend if trend and lasting.outlook(trend).changes else None
+    change = trend if changes else None
     plateau = _plateau(change, scale)
     unit = trend["time_unit"] if trend else "day"
     canvas = _canvas([*history, *curve], scale, plateau)
@@ -69,7 +68,7 @@ def _before(
         return []
     start = (history[-1]["age"] + curve[0]["age"]) / 2
     shade = canvas.band([(x, canvas.y.low, canvas.y.high) for x in (canvas.x.low, start)])
-    legend = "Before enrollment, with 95% intervals"
+    legend = "Before, with 95% intervals"
     return [Layer("shade", shade), *_measured(canvas, history, scale, "before", legend, "")]
 
 

@@ -91,12 +91,8 @@ def _windows(scores: list[Score]) -> str | None:
 def _intervals(scores: list[Score], lookup: Lookup) -> list[str]:
     usual = max({s.level for s in scores}, key=lambda v: sum(s.level == v for s in scores))
     level = numbers.level(usual)
-    estimated = [score for score in scores if score.figure.interval]
-    ordinary = [score.name for score in estimated if not score.sequential]
-    if lookup.sequential and (len(ordinary) < len(estimated) or not estimated):
+    if lookup.sequential:
         lines = [f"Intervals are anytime-valid at {level}, so they hold however often you look"]
-        if ordinary:
-            lines.append(f"Those of {joined(ordinary)} are ordinary ones, valid for one look")
     else:
         lines = [f"Intervals are ordinary {level} ones, valid for one look at the end"]
     if other := [f"{numbers.level(s.level)} for {s.name}" for s in scores if s.level != usual]:

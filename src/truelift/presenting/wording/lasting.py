@@ -16,11 +16,12 @@ LABELS: dict[Kind, tuple[Tone, str]] = {
     "fading": ("caution", "Fading (novelty)"),
     "recovering": ("caution", "Recovering (primacy)"),
     "growing": ("caution", "Growing"),
-    "stable": ("good", "Stable"),
+    "stable": ("neutral", "Stable"),
     "undecided": ("neutral", "No change detected yet"),
     "untested": ("unknown", "Not tested"),
 }
 _CHANGES: dict[str | None, Kind] = {NOVELTY: "fading", PRIMACY: "recovering", GROWING: "growing"}
+_STAYING: dict[str | None, Tone] = {"better": "good", "worse": "bad"}
 _QUESTION = "Will it last?"
 
 
@@ -39,8 +40,11 @@ class Outlook:
         return self.kind in _CHANGES.values()
 
 
-def outlook(trend: Trend) -> Outlook:
+def outlook(trend: Trend, lookup: Lookup) -> Outlook:
     kind = _kind(trend)
+    tone, label = LABELS[kind]
+    if kind in ("stable", "growing"):  # good or bad news, as the effect is
+        tone = _STAYING.get(lookup.verdicts.get((trend["metric"], trend["branch"])), tone)
     text, long_run = trend["explanation"], None
     if kind in _CHANGES.values():
         long_run = _long_run(trend)
@@ -49,7 +53,7 @@ def outlook(trend: Trend) -> Outlook:
             "There is a hint of a change over time, but with this many metrics and branches "
             f"it could be chance (corrected p = {numbers.p_value(trend['p_adjusted'])})."
         )
-    return Outlook(kind, *LABELS[kind], text, long_run)
+    return Outlook(kind, tone, label, text, long_run)
 
 
 def duration_unit(trend: Trend) -> str:
@@ -68,7 +72,9 @@ def attrition(metric: str, lookup: Lookup) -> list[str]:
 
 
 def answer(lookup: Lookup) -> Answer:
-    outlooks = [(lookup.label(*key), outlook(trend)) for key, trend in lookup.trends.items()]
+    outlooks = [
+        (lookup.label(*key), outlook(trend, lookup)) for key, trend in lookup.trends.items()
+    ]
     outlooks.sort(key=lambda pair: list(LABELS).index(pair[1].kind))
     by_kind = grouped(outlooks, lambda pair: pair[1].kind)
     if not outlooks:

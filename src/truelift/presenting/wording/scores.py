@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from truelift.document import Effect, Headline, Verdict
+from truelift.document import Effect, Headline, Row, Verdict
 from truelift.presenting import numbers
 from truelift.presenting.lookup import Lookup
 from truelift.presenting.numbers import Figure
@@ -41,8 +41,8 @@ class Score:
     effect: Effect  # the one to lead with
     figure: Figure
     raw: Figure | None  # where the figure is an adjusted one
+    row: Row | None  # of the difference
     level: float
-    sequential: bool
     outlook: lasting.Outlook | None
     remarks: list[str]
 
@@ -56,7 +56,7 @@ def scores(lookup: Lookup) -> list[Score]:
 def _score(headline: Headline, lookup: Lookup) -> Score:
     metric, branch = headline["metric"], headline["branch"]
     trend = lookup.trends.get((metric, branch))
-    outlook = lasting.outlook(trend) if trend else None
+    outlook = lasting.outlook(trend, lookup) if trend else None
     effect, verdict, raw = headline["effect"], headline["verdict"], headline["raw"]
     relative = numbers.is_bounded(effect["relative_uplift"])
     if headline["lead_with_raw"] and raw:
@@ -79,8 +79,8 @@ def _score(headline: Headline, lookup: Lookup) -> Score:
         effect=effect,
         figure=numbers.effect_figure(effect),
         raw=numbers.effect_figure(raw, relative=relative) if raw else None,
+        row=row,
         level=(row["ci_width"] if row else None) or DEFAULT_LEVEL,
-        sequential=lookup.sequential and (row is None or row["sequential_lower"] is not None),
         outlook=outlook,
         remarks=remarks,
     )

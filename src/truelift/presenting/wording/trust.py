@@ -1,5 +1,8 @@
 """Can it be trusted? The checks, with each piece of news told once."""
 
+import re
+from dataclasses import replace
+
 from truelift.document import Check, Status
 from truelift.presenting.lookup import Lookup, grouped
 from truelift.presenting.text import capitalised, counted, joined, sentences
@@ -61,7 +64,7 @@ def alerts(lookup: Lookup) -> list[Finding]:
 
 def answer(lookup: Lookup) -> Answer:
     checks = _soundness(lookup)
-    open_checks = [check for check in checks if _needs_telling(check, checks)]
+    open_checks = sorted((check for check in checks if _needs_telling(check, checks)), key=rank)
     tone, text = _verdict(checks, lookup)
     if errors := {error["metric"] for error in lookup.document["errors"]}:
         tone = "caution" if tone == "good" else tone
@@ -69,31 +72,47 @@ def answer(lookup: Lookup) -> Answer:
     return Answer("Can it be trusted?", tone, text, findings(open_checks, lookup))
 
 
+def unnamed_metric(check: Check, lookup: Lookup) -> str | None:
+    """The name of the check's metric, unless its message already has it."""
+    metric = check["metric"]
+    if metric is None or re.search(rf"(?<!\w){re.escape(metric)}(?!\w)", check["message"]):
+        return None
+    return lookup.name(metric)
+
+
 def findings(checks: list[Check], lookup: Lookup) -> list[Finding]:
     """One finding for each kind of check, however many metrics it concerns."""
-    by_name = grouped(sorted(checks, key=rank), lambda check: check["check"])
-    return [_finding(group, lookup) for group in by_name.values()]
+    by_name = grouped(checks, lambda check: check["check"])
+    found = [_finding(group, lookup) for group in by_name.values()]
+    return [_without_echo(finding, found, found[:at]) for at, finding in enumerate(found)]
 
 
 def _finding(checks: list[Check], lookup: Lookup) -> Finding:
     first = min(checks, key=lambda c: (rank(c), c["metric"] is not None, c["p_value"] or 0))
     alike = [check for check in checks if check["status"] == first["status"]]
-    others = [check["metric"] for check in alike if check["metric"] not in (None, first["metric"])]
     tone, word = status(first)
-    heading = title(first["check"])
-    if first["metric"] is not None:
-        heading = f"{heading} ({lookup.name(first['metric'])})"
-        messages = [first["message"]]
-    else:
-        messages = list(dict.fromkeys(c["message"] for c in alike if c["metric"] is None))
-        if len(messages) > 3:
-            messages[2:] = [f"The report lists {len(messages) - 2:,} more"]
-    unnamed = [m for m in others if m is not None and m not in first["message"]]
-    if unnamed and first["status"] != "unknown":
-        messages.append(f"It also concerns {joined(map(lookup.name, unnamed))}")
-    if not is_discovery(first):
-        heading = f"{word}: {heading}"
+    heading = title(first["check"]) if is_discovery(first) else f"{word}: {title(first['check'])}"
+    if metric := unnamed_metric(first, lookup):
+        heading = f"{heading} ({metric})"
+    general = (check["message"] for check in alike if check["metric"] is None)
+    messages = list(dict.fromkeys([first["message"], *general]))
+    if len(messages) > 3:
+        messages[2:] = [f"The report lists {len(messages) - 2:,} more"]
+    rest = (check for check in alike if check["metric"] != first["metric"])
+    others = [unnamed_metric({**check, "message": first["message"]}, lookup) for check in rest]
+    if any(others) and (first["status"] != "unknown" or first["metric"]):
+        messages.append(f"It also concerns {joined(filter(None, others))}")
     return Finding(tone, heading, sentences(*messages), first["remedy"])
+
+
+def _without_echo(finding: Finding, every: list[Finding], above: list[Finding]) -> Finding:
+    """A check may quote another's message or remedy, which is then told only once."""
+    text, remedy = finding.text, finding.remedy
+    for other in every:
+        text = text.replace(f" {other.text}", "")
+    if remedy and any(remedy == other.remedy for other in above):
+        remedy = None
+    return replace(finding, text=text, remedy=remedy)
 
 
 def _soundness(lookup: Lookup) -> list[Check]:
