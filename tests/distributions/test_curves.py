@@ -65,6 +65,11 @@ def test_kernels_match_statsmodels(kernel):
     np.testing.assert_allclose(density, shape.mean(axis=1) / width, atol=1e-10)
 
 
+def test_tophat_counts_the_values_within_one_bandwidth():
+    grid, density = curve(KDE, [0, 1, 1, 2, 4], kernel="tophat", bandwidth=2.0, grid_size=3)
+    assert (grid.tolist(), density.tolist()) == ([0, 2, 4], [3 / 20, 3 / 20, 1 / 20])
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_every_kernel_is_a_density(kernel):
     u = np.linspace(0, 30, 300_001)

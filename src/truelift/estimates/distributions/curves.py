@@ -22,13 +22,14 @@ Chosen = TypeVar("Chosen")
 
 FEW_BUCKETS = 512  # past this, neighbours are pooled in cells
 CELLS_PER_BANDWIDTH = 16
+EDGE = 1 - 1e-12  # a value one bandwidth away is outside, however it was rounded
 GRID_BLOCK = 32  # grid points evaluated at once
 
 # Each is a density in u = |distance| / bandwidth. All but the first two end at u = 1.
 KERNELS: dict[str, Callable[[Floats], Floats]] = {
     "gaussian": lambda u: np.exp(-0.5 * np.square(u.clip(max=37))) / np.sqrt(2 * np.pi),
     "exponential": lambda u: np.exp(-u) / 2,
-    "tophat": lambda u: (u < 1 - 1e-12) / 2,
+    "tophat": lambda u: (u < EDGE) / 2,
     "linear": lambda u: 1 - u.clip(max=1),
     "epanechnikov": lambda u: 3 / 4 * (1 - np.square(u.clip(max=1))),
     "biweight": lambda u: 15 / 16 * np.square(1 - np.square(u.clip(max=1))),
@@ -68,6 +69,10 @@ def kernel_density_estimate(
     if reason := too_few(histogram) or (NO_VARIATION if is_constant(histogram) else None):
         return [Figure(None, branch, note=reason)]
     bandwidth, grid = _bandwidth(statistic, histogram), _grid(statistic, histogram)
+    if kernel is KERNELS["tophat"]:  # its edges are too sharp for cells
+        reach = bandwidth * EDGE
+        inside = histogram.at_or_below(grid + reach) - histogram.at_or_below(grid - reach)
+        return _curve(branch, grid, inside / (2 * bandwidth * histogram.count))
     centres, shares = _cells(histogram, bandwidth)
     blocks = (grid[start : start + GRID_BLOCK] for start in range(0, len(grid), GRID_BLOCK))
     sums = [kernel(abs(block[:, None] - centres) / bandwidth) @ shares for block in blocks]
