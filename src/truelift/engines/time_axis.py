@@ -89,9 +89,9 @@ def _step(offsets: Floats, span: float) -> tuple[float, bool]:
     """The length of a tick, and whether the times fall on ticks. `offsets` ascend from 0."""
     for step in (1.0, *np.sort(np.diff(offsets))[:1].tolist()):
         steps = offsets / step
-        if span < MOST_TICKS * step and np.abs(steps - steps.round()).max() < 1e-3:
-            if step != 1 or span >= 1 or not span:
-                return step, True
+        fits = not span or step <= 1.001 * span < MOST_TICKS * step
+        if fits and np.abs(steps - steps.round()).max() < 1e-3:
+            return step, True
     if len(offsets) <= MOST_AGE_BINS:
         return span / (MOST_TICKS - 2), True
     if TICKS_IF_CONTINUOUS / 2 <= span < 4 * TICKS_IF_CONTINUOUS:

@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 
 from truelift.arrays import Floats
-from truelift.document import NOVELTY, PRIMACY, STABLE, Effect, Trend
+from truelift.document import NOVELTY, PRIMACY, STABLE, Effect, LeftOut, Trend
 from truelift.estimates.trend.calendar import Shock
 from truelift.estimates.trend.cells import Cells
 from truelift.estimates.trend.change import PLAIN, Change
@@ -18,9 +18,14 @@ REMEDY = (
     "Later ages compare different kinds of units, so read the trend with care. Find why units "
     "leave, or use a metric that counts them as zero, such as a sum."
 )
+NO_VARIATION = "No variation: at each time, the metric has the same value for every unit."
+NOT_STRAIGHT = (
+    "The effect seems to change in a way that a straight line misses. Name the unit column, or use "
+    "`analyze`, to test for that."
+)
 CHANGING_MIX = (
     "Rows were taken as independent, so a changing mix of units could cause or hide a change; "
-    "name the unit column to rule that out."
+    "if units have several rows, name their column."
 )
 
 
@@ -36,9 +41,15 @@ def explanation(trend: Trend, change: Change | None, *, brief: bool) -> str:
     return f"{first} {_fade(trend) if trend['classification'] == STABLE else _outlook(trend)}"
 
 
+def with_changing_mix(explanation: str) -> str:
+    """Still two sentences: the explanation as one, then the caveat."""
+    first, stop, second = explanation.partition(". ")
+    return f"{first}{stop and '; '}{second[:1].lower()}{second[1:]} {CHANGING_MIX}"
+
+
 def untestable(cells: Cells) -> str:
     if not cells.varies:
-        return "No variation: the metric has the same value for every unit."
+        return NO_VARIATION
     return (
         "A trend cannot be tested: that takes two or more times at which both branches have at "
         "least two units with a value, and some variation among them."
@@ -51,6 +62,18 @@ def attrition(metric: str, labels: tuple[str, str], p_value: float, shares: Floa
         f"The branches lose units at {rates} rates ({p_text(p_value)}): on average a unit's values "
         f"of {metric} stop for the last {shares[1]:.0%} of the time in {labels[1]}, and "
         f"{shares[0]:.0%} in {labels[0]}."
+    )
+
+
+def left_out(rows: list[LeftOut]) -> list[str]:
+    reasons = ", ".join(dict.fromkeys(each["reason"] for each in rows))
+    return [f"Rows left out: {sum(each['count'] for each in rows):,} ({reasons})."] if rows else []
+
+
+def within_chance(branch: str, branches: int) -> str:
+    return (
+        f"No change in the effect is detected yet. That of {branch} comes closest, but among "
+        f"{branches} treatment branches it could be chance."
     )
 
 

@@ -18,6 +18,7 @@ from truelift.document import (
     FittedPoint,
     Trend,
 )
+from truelift.estimates.intervals import Gap, t_critical
 from truelift.estimates.multiplicity import correct
 from truelift.estimates.trend.cells import Cells
 from truelift.estimates.trend.change import Change, find_change
@@ -68,6 +69,8 @@ def assess(
             trend = describe(cells, find_change(cells), subject, forecast=forecast)
         else:
             trend = blank(subject, panel.layout.clock, wording.untestable(cells))
+        if cells.independent and cells.comparable:
+            trend["notes"].append(wording.CHANGING_MIX)
         if (lost := _departures(panel, control, branch)) and lost[0] < WARN:
             trend["notes"].append(wording.attrition(metric, (labels[control], label), *lost))
         trends.append(trend)
@@ -114,7 +117,7 @@ def blank(subject: Subject, clock: Clock, explanation: str = "") -> Trend:
 
 def describe(cells: Cells, change: Change, subject: Subject, *, forecast: bool = True) -> Trend:
     curve, trend = Curve.of(cells), blank(subject, cells.layout.clock)
-    trend["p_value"], trend["curve"] = change.p_value, _points(curve)
+    trend["p_value"], trend["curve"] = change.p_value, curve_points(curve)
     trend["notes"] = wording.notes(change, cells.layout.clock)
     brief = too_brief(curve.ages, cells.layout.clock)
     if change.p_value < LEVEL:
@@ -145,6 +148,30 @@ def too_brief(ages: Floats, clock: Clock) -> bool:
     return len(ages) < 3 or (len(ages) == 3 and bool(np.ptp(ages) <= 2 * clock.step))
 
 
+def effect_of(gap: Gap, critical: Floats) -> Effect:
+    return Effect(
+        difference=estimate_of(gap.difference, *gap.interval(critical)),
+        relative_uplift=estimate_of(gap.relative, *gap.fieller(critical)),
+    )
+
+
+def curve_points(curve: Curve) -> list[CurvePoint]:
+    gap, critical = curve.points, curve.band()
+    differences = np.transpose([gap.difference, *gap.interval(critical)]).tolist()
+    uplifts = np.transpose([gap.relative, *gap.fieller(critical)]).tolist()
+    return [
+        CurvePoint(
+            age=age,
+            n=round(n),
+            difference=estimate_of(*absolute),
+            relative_uplift=estimate_of(*relative),
+        )
+        for age, n, absolute, relative in zip(
+            curve.ages.tolist(), curve.count.sum(axis=0).tolist(), differences, uplifts, strict=True
+        )
+    ]
+
+
 def _describe_change(
     trend: Trend, curve: Curve, change: Change, subject: Subject, forecast: bool
 ) -> None:
@@ -173,11 +200,8 @@ def _describe_stability(trend: Trend, curve: Curve, change: Change) -> None:
     trend["classification"] = STABLE
     trend["conclusive"] = bound is not None and bound < 0.5
     trend["fade_ruled_out"] = bound if bound is not None and bound < 1 else None
-    gap, critical = curve.points, curve.pointwise
-    trend["initial"] = Effect(
-        difference=estimate_of(gap.difference[0], *(b[0] for b in gap.interval(critical))),
-        relative_uplift=estimate_of(gap.relative[0], *(b[0] for b in gap.fieller(critical))),
-    )
+    first = curve.average(np.eye(len(curve.ages))[0])
+    trend["initial"] = effect_of(first, t_critical(first.df))
 
 
 def _series(curve: Curve, change: Change) -> tuple[Series, Series | None]:
@@ -192,23 +216,6 @@ def _effect(reading: Reading, curve: Curve, series: Series, ages: Bools) -> Effe
         difference=estimate_of(absolute.point, absolute.lower, absolute.upper),
         relative_uplift=estimate_of(relative.point, relative.lower, relative.upper),
     )
-
-
-def _points(curve: Curve) -> list[CurvePoint]:
-    gap, critical = curve.points, curve.band()
-    differences = np.transpose([gap.difference, *gap.interval(critical)]).tolist()
-    uplifts = np.transpose([gap.relative, *gap.fieller(critical)]).tolist()
-    return [
-        CurvePoint(
-            age=age,
-            n=round(n),
-            difference=estimate_of(*absolute),
-            relative_uplift=estimate_of(*relative),
-        )
-        for age, n, absolute, relative in zip(
-            curve.ages.tolist(), curve.count.sum(axis=0).tolist(), differences, uplifts, strict=True
-        )
-    ]
 
 
 def _fitted(curve: Curve, series: Series, fitted: Floats) -> list[FittedPoint]:

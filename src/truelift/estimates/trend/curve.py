@@ -69,10 +69,6 @@ class Curve:
     def points(self) -> Gap:
         return self.average(np.eye(len(self.ages)))
 
-    @property
-    def pointwise(self) -> Floats:
-        return t_critical(self.df)
-
     def band(self) -> Floats:
         """Critical values that hold for all ages at once, 95% of the time."""
         spread, df = self.points.std_err, np.median(self.df)

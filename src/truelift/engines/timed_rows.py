@@ -1,0 +1,102 @@
+"""The usable rows of a table of one metric over time, and the sums that the row regression needs."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from truelift.arrays import Bools, Floats, Ints
+from truelift.engines.long_table import CHUNK_ROWS, panels
+from truelift.engines.time_axis import TimeAxis
+from truelift.estimates.linear import Clusters
+from truelift.summaries.grouping import Grouping
+from truelift.summaries.intake import NO_BRANCH, NO_ID, SEVERAL_BRANCHES
+from truelift.summaries.moments import Moments
+from truelift.summaries.panel import Panel
+from truelift.threads import in_threads, slices
+
+
+@dataclass(frozen=True)
+class TimedRows:
+    axis: TimeAxis
+    values: Floats
+    branch: Ints
+    branches: int
+    unit: Ints | None
+    left_out: dict[str, Ints]  # by reason: rows in each branch, then those in none
+
+    def usable(self, *, gaps: bool) -> "TimedRows":
+        """Without rows that lack something, or whose unit is in several branches."""
+        rows = self
+        if self.branch.min(initial=0) < 0:
+            rows = rows._without(NO_BRANCH, rows.branch < 0)
+        if gaps:
+            rows = rows._without("no value", np.isnan(rows.values))
+        if np.isnan(self.axis.earliest):
+            rows = rows._without("no time", np.isnan(rows.axis.times))
+        if rows.unit is not None and rows.unit.min(initial=0) < 0:
+            rows = rows._without(NO_ID, rows.unit < 0)
+        if rows.unit is not None and (strays := rows._strays(rows.unit)).any():
+            rows = rows._without(SEVERAL_BRANCHES, strays[rows.unit])
+        return rows
+
+    def moments(self) -> Moments:
+        """[branch] of the metric and the time."""
+
+        def one(rows: slice) -> Moments:
+            grouping = Grouping.of(self.branch[rows], (self.branches,))
+            return Moments.of([self.values[rows], self.axis.times[rows]], grouping)
+
+        return reduce(add, in_threads(one, slices(len(self.values), 2 * CHUNK_ROWS)))
+
+    def clusters(self, moments: Moments) -> Clusters | None:
+        """Each unit's sums of residuals from its branch's line, plain and times centred time."""
+        if (unit := self.unit) is None:
+            return None
+        slope = moments.cross[:, 0, 1] / np.maximum(moments.squares[:, 1], 1e-300)
+        level, centre = moments.mean.T.copy()
+
+        def one(rows: slice) -> tuple[Ints, Floats, Floats]:
+            branch = self.branch[rows].astype(np.intp)
+            time = self.axis.times[rows] - centre.take(branch)
+            residual = self.values[rows] - level.take(branch) - slope.take(branch) * time
+            return unit[rows], residual, residual * time
+
+        unit_branch = self._unit_branches(unit)
+        scores = np.zeros((2, len(unit_branch)))
+        for units, *parts in in_threads(one, slices(len(unit), CHUNK_ROWS)):
+            for score, part in zip(scores, parts, strict=True):
+                np.add.at(score, units, part)
+        sums = Moments.of([scores], Grouping.of(unit_branch, (self.branches,)))
+        return Clusters(sums.count, sums.cross)  # the scores of a branch already sum to 0
+
+    def panel(self) -> Panel:
+        return panels(self.axis, self.branch, self.branches, self.unit, {"": self.values}, {})[""]
+
+    def _unit_branches(self, unit: Ints) -> Ints:
+        """The branch of one of each unit's rows; -1 for a unit without any."""
+        found = np.full(int(unit.max(initial=-1)) + 1, -1, self.branch.dtype)
+        found[unit] = self.branch
+        return found
+
+    def _strays(self, unit: Ints) -> Bools:
+        branches = self._unit_branches(unit)
+        strays = np.zeros(len(branches), np.bool_)
+        strays[unit[branches.take(unit) != self.branch]] = True
+        return strays
+
+    def _without(self, reason: str, dropped: Bools) -> "TimedRows":
+        counts = np.bincount(
+            self.branch[dropped] % (self.branches + 1), minlength=self.branches + 1
+        )
+        kept = ~dropped
+        times = self.axis.times[kept]
+        return TimedRows(
+            replace(self.axis, times=times, earliest=float(times.min(initial=np.inf))),
+            self.values[kept],
+            self.branch[kept],
+            self.branches,
+            None if self.unit is None else self.unit[kept],
+            {**self.left_out, reason: counts},
+        )
