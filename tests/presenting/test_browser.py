@@ -32,9 +32,10 @@ FAULTS = """() => {
     if (beyond > 1) faults.push("clipped: " + node.data);
     if (parseFloat(getComputedStyle(parent).fontSize) < 12) faults.push("small: " + node.data);
   }
-  for (const label of document.querySelectorAll(".ticks span + span")) {
-    const before = label.previousElementSibling.getBoundingClientRect();
-    if (before.right > label.getBoundingClientRect().left) faults.push("over: " + label.innerText);
+  for (const axis of document.querySelectorAll(".ticks")) {
+    const boxes = [...axis.children].flatMap(label => [...label.getClientRects()]);
+    const crowded = boxes.slice(1).some((box, index) => box.left < boxes[index].right);
+    if (crowded) faults.push("crowded: " + axis.innerText);
   }
   return faults;
 }"""

@@ -168,7 +168,7 @@ def test_a_change_that_fails_the_correction_is_not_called_one(say):
 
 def test_an_unbounded_plateau_asks_for_more_days(say):
     text = say(trends=[trend("clicks", GROWING, 0.0, 0.1, long_run=None, days_needed=12)])
-    assert "cannot tell yet; run about 12 more days" in text
+    assert "cannot tell yet. Needs about 12 more days" in text
 
 
 def test_without_a_percentage_the_difference_and_the_reason_are_shown(say):

@@ -45,13 +45,10 @@ def of_trend(trend: Trend, outlook: lasting.Outlook) -> list[Fact]:
         if plateau.interval:
             facts.append(_figure("Long run", plateau))
         else:
-            facts.append(Fact("Long run", outlook.long_run or ""))
+            facts.append(Fact("Long run", lasting.CANNOT_TELL, lasting.time_needed(trend).lower()))
         if trend["half_life"]:
             half_life = numbers.figure(trend["half_life"], signed=False)
             facts.append(_figure(f"Half-life in {lasting.duration_unit(trend)}", half_life))
-    elif trend["fade_ruled_out"] is not None and trend["fade_ruled_out"] < 1:
-        share = numbers.percent(trend["fade_ruled_out"])
-        facts.append(Fact("Fade ruled out", f"over {share}", "of the effect"))
     return _known([*facts, Fact("Corrected p of a change", numbers.p_value(trend["p_adjusted"]))])
 
 

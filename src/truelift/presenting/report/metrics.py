@@ -105,7 +105,7 @@ def _panel(
         chart=timeline(trend, changes, _history(metric, branch, lookup), focus.by_day(rows)),
         outlook=outlook,
         trend_facts=of_trend(trend, outlook) if trend and outlook else [],
-        trend_notes=[*trend["notes"], *lasting.attrition(metric, lookup)] if trend else [],
+        trend_notes=trend["notes"] if trend else [],
         forests=[forest(name, lines, bigger_is_better) for name, lines in tables.items() if lines],
     )
 

@@ -1,5 +1,7 @@
 """Will it last? The trends."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +25,9 @@ LABELS: dict[Kind, tuple[Tone, str]] = {
 _CHANGES: dict[str | None, Kind] = {NOVELTY: "fading", PRIMACY: "recovering", GROWING: "growing"}
 _STAYING: dict[str | None, Tone] = {"better": "good", "worse": "bad"}
 _QUESTION = "Will it last?"
+_COUNTABLE = ("hour", "day", "week", "month", "year", "period", "visit", "session")
+_SAID_BY_LABEL = re.compile(r"^No change [^.,]* yet\. *")
+CANNOT_TELL = "cannot tell yet"
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,6 @@ class Outlook:
     tone: Tone
     label: str
     text: str
-    long_run: str | None  # only for a change
 
     @property
     def changes(self) -> bool:
@@ -45,49 +49,38 @@ def outlook(trend: Trend, lookup: Lookup) -> Outlook:
     tone, label = LABELS[kind]
     if kind in ("stable", "growing"):  # good or bad news, as the effect is
         tone = _STAYING.get(lookup.verdicts.get((trend["metric"], trend["branch"])), tone)
-    text, long_run = trend["explanation"], None
-    if kind in _CHANGES.values():
-        long_run = _long_run(trend)
-    elif trend["classification"] in _CHANGES:
-        text = (
-            "There is a hint of a change over time, but with this many metrics and branches "
-            f"it could be chance (corrected p = {numbers.p_value(trend['p_adjusted'])})."
-        )
-    return Outlook(kind, tone, label, text, long_run)
+    return Outlook(kind, tone, label, _text(trend, kind))
 
 
-def duration_unit(trend: Trend) -> str:
-    return "days" if trend["time_unit"] == "day" else f"units of {trend['time_unit']}"
+def duration_unit(trend: Trend, count: int = 2) -> str:
+    unit, plural = trend["time_unit"], "" if count == 1 else "s"
+    return f"{unit.lower()}{plural}" if unit.lower() in _COUNTABLE else f"unit{plural} of {unit}"
 
 
-def attrition(metric: str, lookup: Lookup) -> list[str]:
-    """The news that branches lose units at different rates, which belongs beside a trend."""
-    return [
-        check["message"]
-        for check in lookup.document["checks"]
-        if check["check"] == "attrition"
-        and check["status"] in ("warn", "fail")
-        and check["metric"] in (None, metric)
-    ]
+def time_needed(trend: Trend) -> str:
+    more = trend["days_needed"]
+    if not more:
+        return ""
+    return f"Needs about {more:,} more {duration_unit(trend, more)}"
 
 
 def answer(lookup: Lookup) -> Answer:
     outlooks = [
         (lookup.label(*key), outlook(trend, lookup)) for key, trend in lookup.trends.items()
     ]
-    outlooks.sort(key=lambda pair: list(LABELS).index(pair[1].kind))
-    by_kind = grouped(outlooks, lambda pair: pair[1].kind)
     if not outlooks:
         return Answer(_QUESTION, "unknown", _why_untested(lookup), [])
-    decided = [pair for pair in outlooks if pair[1].kind not in ("undecided", "untested")]
-    findings = shortened([_finding(*pair) for pair in decided])
-    if undecided := by_kind.get("undecided"):
-        findings.append(Finding(*LABELS["undecided"], f"{joined(name for name, _ in undecided)}."))
-    findings += _untested(by_kind.get("untested", []))
-    if decided and any(attrition(metric, lookup) for metric, _ in lookup.trends):
+    outlooks.sort(key=lambda pair: list(LABELS).index(pair[1].kind))
+    findings = shortened(
+        [
+            Finding(seen.tone, joined(name for name, _ in alike), sentences(seen.label, seen.text))
+            for seen, alike in grouped(outlooks, lambda pair: pair[1]).items()
+        ]
+    )
+    if _attrition_differs(lookup):
         caveat = "The branches lose units at different rates, which can mimic or hide a change."
         findings.append(Finding("caution", "Attrition", caveat))
-    counts = {kind: len(pairs) for kind, pairs in by_kind.items()}
+    counts = Counter(seen.kind for _, seen in outlooks)
     return Answer(_QUESTION, outlooks[0][1].tone, _tally(counts), findings)
 
 
@@ -102,32 +95,18 @@ def _kind(trend: Trend) -> Kind:
     return _CHANGES.get(trend["classification"], "undecided")
 
 
-def _long_run(trend: Trend) -> str:
-    plateau = numbers.effect_figure(trend["long_run"])
-    if plateau.interval:
-        return str(plateau)
-    if not trend["days_needed"]:
-        return "cannot tell yet"
-    unit = duration_unit(trend)
-    if (trend["days_needed"], unit) == (1, "days"):
-        unit = "day"
-    return f"cannot tell yet; run about {trend['days_needed']:,} more {unit}"
-
-
-def _finding(name: str, seen: Outlook) -> Finding:
-    long_run = seen.long_run and f"Long run: {seen.long_run}"
-    return Finding(seen.tone, name, sentences(seen.label, seen.text, long_run))
-
-
-def _untested(outlooks: list[tuple[str, Outlook]]) -> list[Finding]:
-    tone, label = LABELS["untested"]
-    by_reason = grouped(outlooks, lambda pair: pair[1].text)
-    return shortened(
-        [
-            Finding(tone, f"{label}: {joined(name for name, _ in pairs)}", reason)
-            for reason, pairs in by_reason.items()
-        ]
-    )
+def _text(trend: Trend, kind: Kind) -> str:
+    """The trend's own explanation, unless the correction overrules it."""
+    if kind == "undecided" and trend["classification"] in _CHANGES:
+        return (
+            "There is a hint of a change, but among this many metrics and branches it could be "
+            f"chance (corrected p = {numbers.p_value(trend['p_adjusted'])})."
+        )
+    text = _SAID_BY_LABEL.sub("", trend["explanation"])
+    unbounded = kind in _CHANGES.values() and not numbers.effect_figure(trend["long_run"]).interval
+    if CANNOT_TELL in text or not (unbounded or trend["days_needed"]):
+        return text
+    return sentences(text, f"Long run: {CANNOT_TELL}", time_needed(trend))
 
 
 def _tally(counts: dict[Kind, int]) -> str:
@@ -147,3 +126,8 @@ def _why_untested(lookup: Lookup) -> str:
     if lookup.experiment["kind"] == "table" and not lookup.experiment["config"].get("time"):
         return "Not tested: that needs a time column."
     return "Not tested: no metric has an effect to follow over time."
+
+
+def _attrition_differs(lookup: Lookup) -> bool:
+    checks = lookup.document["checks"]
+    return any(c["check"] == "attrition" and c["status"] in ("warn", "fail") for c in checks)
