@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from truelift.config.declared import with_expression
 from truelift.config.entries import Entry, merged, read_entry
 from truelift.config.layers import DEFINITIONS, Layer
 from truelift.config.problems import Origin, Problems
@@ -79,7 +80,8 @@ class Catalog:
             if defined and index >= first_layer:
                 keys = [pattern for pattern in self._patterns[index] if fnmatchcase(name, pattern)]
                 for key in [*keys, name] if name in layer else keys:
-                    yield read_entry(layer[key], DEFINITIONS[self.section], self._problems)
+                    entry = read_entry(layer[key], DEFINITIONS[self.section], self._problems)
+                    yield with_expression(entry, self._problems)
 
 
 def _is_pattern(name: str) -> bool:

@@ -146,7 +146,19 @@ METRIC: Schema = {
     "analysis_bases": values.each(values.choice(get_args(Basis))),
     "depends_on": values.names,
     "bigger_is_better": values.flag,
+    "aggregation": values.choice(("sum", "count", "count_where", "any", "recency_within")),
+    "column": values.column,
+    "where": values.items,
+    "within_days": values.whole(1, 28),
+    "threshold": values.table,
+    "scale": values.number(),
+    **_without_effect("cumulative_window", "incremental_window", "repeat_windows"),
     **_without_effect("analysis_units", "deprecated", "category", "type", "owner", "level"),
+}
+COMPARISON: Schema = {
+    "column": values.column,
+    "op": values.choice((">", ">=", "<", "<=", "=", "!=", "is null", "is not null")),
+    "value": values.anything,
 }
 PARAMETER: Schema = {
     **_DESCRIBED,

@@ -12,14 +12,15 @@ from truelift.config.entries import Entry
 from truelift.errors import InputError
 
 _HISTOGRAM = "mozfun.hist.extract({select_expr})"
-_VALUE_COUNT = f"SUM(mozfun.hist.count({_HISTOGRAM}))"
+_VALUE_COUNT = "SUM(mozfun.hist.count({select_expr}))"
 # These read the same in every dialect.
 _HELPERS = {
     "agg_sum": "COALESCE(SUM({select_expr}), 0)",
     "agg_any": "COALESCE(LOGICAL_OR({select_expr}), FALSE)",
     "agg_histogram_mean": f"(1e0 * SUM(({_HISTOGRAM}).sum) / {_VALUE_COUNT})",
     "agg_histogram_mean_glean": (
-        "(1e0 * SUM(({select_expr}).sum) / SUM(mozfun.hist.count({select_expr})))"
+        "(1e0 * SUM(({select_expr}).sum)"
+        " / SUM(mozfun.map.extract_keyed_scalar_sum(({select_expr}).values)))"
     ),
     "agg_hist_zero_fract": (
         f"(1e0 * COALESCE(SUM(mozfun.map.get_key(({_HISTOGRAM}).values, 0)), 0) / {_VALUE_COUNT})"

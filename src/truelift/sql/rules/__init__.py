@@ -1,0 +1,1 @@
+"""How each kind of operation keeps its meaning on another engine."""
