@@ -1,6 +1,6 @@
 """The errors that truelift raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class TrueliftError(Exception):
@@ -13,6 +13,14 @@ class InputError(TrueliftError, ValueError):
 
 class QueryError(InputError):
     """An engine refused a query, because of its SQL or the data that it met."""
+
+
+class SourceError(InputError):
+    """Some event logs cannot be opened."""
+
+    def __init__(self, faults: Mapping[str, str]) -> None:
+        super().__init__("\n".join(dict.fromkeys(faults.values())))
+        self.faults = faults  # by the config's key
 
 
 class EngineError(TrueliftError):

@@ -22,6 +22,11 @@ class Result:
         self._document = document
 
     @property
+    def document(self) -> Document:
+        """The whole result itself. `to_dict` gives a copy."""
+        return self._document
+
+    @property
     def experiment(self) -> ExperimentInfo:
         """The slug, the control, the units per branch and the settings used."""
         return self._document["experiment"]

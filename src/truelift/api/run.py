@@ -3,30 +3,36 @@
 import datetime
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from truelift.api.session import open_session
 from truelift.config.load import load
+from truelift.engines.memory import scratch_folder
 from truelift.findings.assemble import assemble
 from truelift.findings.logs import setting_of
 from truelift.progress import Progress, quiet
 from truelift.result import Result
+from truelift.store.folders import check_replaceable
+from truelift.store.write import check_slug, write
 
-Path = str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 
 
 def run(
-    config: Path | Mapping[str, Any],
+    config: PathLike | Mapping[str, Any],
     *,
     tables: Mapping[str, Any] | None = None,
     engine: Any = None,
-    out: Path | None = None,
+    out: PathLike | None = None,
     as_of: str | datetime.date | None = None,
-    defaults: Sequence[Path] = (),
-    library: Path | None = None,
+    defaults: Sequence[PathLike] = (),
+    library: PathLike | None = None,
     app: str | None = None,
     memory_limit: str | int | None = None,
+    unit_tables: bool = False,
     progress: Progress = quiet,
 ) -> Result:
     """Analyse an experiment from its enrollment log and event logs.
@@ -41,21 +47,24 @@ def run(
         defaults: Config files to layer under this one.
         library: A metric-hub folder, with `app` naming its application.
         memory_limit: Such as "4GB". The default is half of the machine's memory.
+        unit_tables: Also store each unit's values, under Jetstream's table names.
         progress: Called with a line of text at each step.
     """
     experiment = load(config, defaults=defaults, library=library, app=app)
     if out is not None:
-        from truelift.store.write import check_slug
-
         check_slug(experiment.slug)
-    with open_session(
-        experiment,
-        tables=tables,
-        engine=engine,
-        as_of=as_of,
-        memory_limit=memory_limit,
-        progress=progress,
-    ) as session:
+        check_replaceable(Path(out) / experiment.slug)
+    with ExitStack() as cleanup:
+        session = cleanup.enter_context(
+            open_session(
+                experiment,
+                tables=tables,
+                engine=engine,
+                as_of=as_of,
+                memory_limit=memory_limit,
+                progress=progress,
+            )
+        )
         found = session.summarise()
         progress("Estimating effects")
         setting = setting_of(
@@ -65,10 +74,14 @@ def run(
             setting, allocation=session.allocation, early_exposure=found.early_exposure
         )
         document = assemble(found.evidence, setting)
-    if out is not None:
-        from truelift.presenting.page import render
-        from truelift.store.write import write
+        if out is not None:
+            from truelift.presenting.page import render
 
-        progress("Writing the report")
-        write(document, out, render(document))
+            files = {}
+            if unit_tables:
+                from truelift.api.unit_tables import write_unit_tables
+
+                files = write_unit_tables(session, found, scratch_folder(cleanup))
+            progress("Writing the report")
+            write(document, out, render(document), files)
     return Result(document)

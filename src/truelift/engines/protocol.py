@@ -24,6 +24,11 @@ class Dialect:
     matches: str  # whether text {0} matches the regular expression {1}, a quoted literal
     slot: str  # the key that joins a feed's rows to the units; see `Job`
     aggregates: bool  # it adds up each unit's days itself, because its rows are costly to move
+    bytewise: str = "{0}"  # text that is compared by its bytes, whatever its collation
+    feed_hint: str = ""  # follows SELECT where a log is joined to the units, `e`
+
+    def as_text(self, sql: str) -> str:
+        return self.bytewise.format(f"CAST({sql} AS {self.text})")
 
     def name_of(self, identifier: str) -> str:
         return exp.to_identifier(identifier, quoted=True).sql(self.name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from truelift.errors import listing
 from truelift.estimates.linear import Fit, fit
@@ -9,6 +10,8 @@ from truelift.estimates.ratios import linearised
 from truelift.findings.evidence import sentences
 from truelift.plan.study import NO_HISTORY, Covariate, Measure
 from truelift.summaries.moments import Moments
+
+Described = tuple[list[str], str | None]  # the covariates used, and what to say of the others
 
 
 @dataclass(frozen=True)
@@ -31,53 +34,58 @@ class Models:
         if not measure.covariates:
             return cls(outcomes, raw, None, [None] * windows, [measure.note] * windows)
 
-        covariates = list(measure.covariates)
-        varies = moments.squares[..., windows:].any(axis=(0, 1)).tolist()
-        history = any(
-            flag
-            for each, flag in zip(covariates, varies, strict=True)
-            if each.spans and each.series
-        )
-        if measure.is_automatic and not history:
-            kept = [at for at, each in enumerate(covariates) if each.kind == "level"]
-            moments = moments.select([*range(windows), *(windows + at for at in kept)])
-            covariates, varies = [covariates[at] for at in kept], [varies[at] for at in kept]
-        tiers = [each.tier or 0 for each in covariates] if measure.is_automatic else None
-        adjusted = fit(moments, windows, variance=variance, tiers=tiers)
-        used = [
-            names_of(each for each, flag in zip(covariates, flags, strict=True) if flag)
-            for flags in adjusted.used.tolist()
-        ]
-        varying = names_of(each for each, flag in zip(covariates, varies, strict=True) if flag)
-        notes = [
-            sentences(_explain(measure, names, varying, history, flat), measure.note)
-            for names, flat in zip(used, (~raw.squares.any(axis=1)).tolist(), strict=True)
-        ]
-        return cls(outcomes, raw, adjusted, [", ".join(names) or None for names in used], notes)
+        if measure.is_automatic:
+            adjusted, described = _automatic(measure, moments, raw)
+        else:
+            adjusted = fit(moments, windows, variance=variance)
+            described = [
+                describe_named(measure.covariates, moments, adjusted.used[0].tolist())
+            ] * windows
+        adjustments = [", ".join(names) or None for names, _ in described]
+        notes = [sentences(note, measure.note) for _, note in described]
+        return cls(outcomes, raw, adjusted, adjustments, notes)
 
 
-def names_of(covariates: Iterable[Covariate]) -> list[str]:
-    return list(dict.fromkeys(covariate.name for covariate in covariates))
-
-
-def _explain(
-    measure: Measure, used: Sequence[str], varying: Sequence[str], history: bool, flat: bool
-) -> str | None:
-    if measure.is_automatic:
-        if not history:
-            return f"{'Adjusted for attributes only' if used else 'Unadjusted'}: {NO_HISTORY}."
-        if used or flat:
-            return None
-        return "Unadjusted: among these units, history predicts the metric no better than chance."
-    unused = [name for name in names_of(measure.covariates) if name not in used]
-    constant = [name for name in unused if name not in varying]
-    redundant = [name for name in unused if name in varying]
+def describe_named(
+    covariates: Sequence[Covariate], moments: Moments, used: Sequence[bool]
+) -> Described:
+    names, varying = _names(covariates, used), _names(covariates, _varies(covariates, moments))
+    unused = [name for name in _names(covariates, [True] * len(used)) if name not in names]
     reasons = []
-    if constant:
+    if constant := [name for name in unused if name not in varying]:
         reason = f"the covariate {listing(constant)} is constant or empty within each branch"
-        from_logs = any(covariate.spans for covariate in measure.covariates)
+        from_logs = any(covariate.spans for covariate in covariates)
         reasons.append(f"{reason}, so there is no history to use" if from_logs else reason)
-    if redundant:
+    if redundant := [name for name in unused if name in varying]:
         reasons.append(f"{listing(redundant)} is collinear with others, or the units are too few")
-    opening = "Left out of the adjustment" if used else "Unadjusted"
-    return f"{opening}: {'; '.join(reasons)}." if reasons else None
+    opening = "Left out of the adjustment" if names else "Unadjusted"
+    return names, f"{opening}: {'; '.join(reasons)}." if reasons else None
+
+
+def _automatic(measure: Measure, moments: Moments, raw: Fit) -> tuple[Fit, list[Described]]:
+    covariates, windows = measure.covariates, len(raw.mean)
+    history = any(each.series for each in compress(covariates, _varies(covariates, moments)))
+    if not history:  # a cohort alone is not worth calling an adjustment
+        kept = [at for at, each in enumerate(covariates) if each.kind == "level"]
+        moments = moments.select([*range(windows), *(windows + at for at in kept)])
+        covariates = tuple(covariates[at] for at in kept)
+    tiers = [each.tier or 0 for each in covariates]
+    adjusted = fit(moments, windows, variance=measure.statistic.variance, tiers=tiers)
+    described: list[Described] = []
+    for used, varies in zip(adjusted.used.tolist(), raw.squares.any(axis=1).tolist(), strict=True):
+        names, note = _names(covariates, used), None
+        if not history:
+            note = f"{'Adjusted for attributes only' if names else 'Unadjusted'}: {NO_HISTORY}."
+        elif varies and not names:
+            note = "Unadjusted: among these units, history predicts no better than chance."
+        described.append((names, note))
+    return adjusted, described
+
+
+def _varies(covariates: Sequence[Covariate], moments: Moments) -> list[bool]:
+    squares = moments.squares
+    return squares[..., squares.shape[-1] - len(covariates) :].any(axis=(0, 1)).tolist()
+
+
+def _names(covariates: Sequence[Covariate], chosen: Iterable[bool]) -> list[str]:
+    return list(dict.fromkeys(each.name for each in compress(covariates, chosen)))

@@ -1,6 +1,6 @@
 """Every finding of a study, gathered into a result document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,7 @@ from truelift.findings.places import REMAINDER
 from truelift.findings.rows import Rows, add_adjusted_p_values, identity_rows
 from truelift.findings.segment_effects import segment_effects
 from truelift.plan.study import Series
+from truelift.plan.windows import date_text
 from truelift.summaries.intake import Intake
 
 
@@ -45,6 +46,7 @@ class Setting:
     enrollment: Sequence[Enrolled] = ()
     balance: Sequence[bias.Balance] = ()
     allocation: Allocation | None = None
+    name_date: Callable[[int], str] = date_text
     early_exposure: EarlyExposure[Series] | None = None
     without_history: frozenset[str] = frozenset()  # metrics that get no A/A rows
 
@@ -69,7 +71,7 @@ def assemble(evidence: Evidence, setting: Setting) -> Document:
     trends, attrition = _trends(evidence, setting, rows)
     checks = [
         *setting.checks,
-        *assignment_checks(evidence, intake, lopsided, setting.allocation),
+        *assignment_checks(evidence, intake, lopsided, setting.allocation, setting.name_date),
         *bias.bias_checks(balance, analysed, setting.early_exposure, study.test_covariates),
         *values.missing_ids(intake, study.branches),
         *(values.missing_values(evidence, metric) for metric in leads),

@@ -1,6 +1,6 @@
 """Checks that units reached the branches as planned."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from truelift.document import Check, Status
 from truelift.estimates.counts import Allocation, shares_p_value, subset_p_value
 from truelift.findings.evidence import WARN, Evidence, check, p_text, split_text, status_of
 from truelift.plan.study import Family
-from truelift.plan.windows import date_text
 from truelift.reduction.slicing import Slice
 from truelift.summaries.intake import SEVERAL_BRANCHES, Intake
 
@@ -59,11 +58,12 @@ def assignment_checks(
     intake: Intake,
     lopsided: Sequence[Lopsided],
     allocation: Allocation | None,
+    name_date: Callable[[int], str],
 ) -> list[Check]:
     study, everyone = evidence.study, evidence.units()[0]
     details = list(_segment_checks(study.branches, lopsided))
     if allocation is not None and allocation.p_value is not None:
-        details.insert(0, _by_date(study.branches, everyone, allocation))
+        details.insert(0, _by_date(study.branches, everyone, allocation, name_date))
     overall = _overall(study.branches, everyone.sum(axis=0), study.ratios)
     for detail in details:
         located = detail["status"] != "pass" and detail["check"].startswith("sample_ratio")
@@ -110,12 +110,14 @@ def _overall(labels: Sequence[str], counts: Ints, ratios: Sequence[float] | None
     return check("sample_ratio", status_of(p_value), message, remedy, p_value=p_value)
 
 
-def _by_date(labels: Sequence[str], counts: Ints, allocation: Allocation) -> Check:
+def _by_date(
+    labels: Sequence[str], counts: Ints, allocation: Allocation, name_date: Callable[[int], str]
+) -> Check:
     p_value = allocation.p_value or 0.0
     status = status_of(p_value)
     if allocation.breaks:
         changes = "; ".join(
-            f"on {date_text(date)} to {split_text(labels, after)}"
+            f"on {name_date(date)} to {split_text(labels, after)}"
             for date, after in zip(allocation.breaks, counts[1:], strict=True)
         )
         message = (

@@ -105,7 +105,7 @@ def balance_of(
 
 def _subject(covariate: Covariate) -> str:
     if covariate.level:
-        return f"the share with {'='.join(covariate.level)}"
+        return f"the share with {covariate.name}={covariate.level[1]}"
     return f"the share without {covariate.name}" if covariate.kind == "missing" else covariate.name
 
 
@@ -120,14 +120,14 @@ def _balances(
     sorted_apart = compared.flat & (compared.gap.difference != 0)
     chance = np.maximum(2.0 ** (1 - compared.units), SMALLEST_P)
     p_values = np.where(sorted_apart, chance, compared.gap.p_value)
-    effects = _effects(compared)
+    effects = effects_of(compared)
     for row, column in np.argwhere(np.isfinite(p_values)).tolist():
         p_value, effect = float(p_values[row, column]), effects[row][column]
         yield Balance(metric, subjects[row], labels[column + 1], p_value, effect, own[row])
 
 
-def _effects(compared: Comparisons) -> list[list[Effect]]:
-    absolute, relative = compared.intervals(0.95)
+def effects_of(compared: Comparisons, level: float = 0.95) -> list[list[Effect]]:
+    absolute, relative = compared.intervals(level)
     figures = np.array([compared.gap.difference, *absolute, compared.gap.relative, *relative])
     return [
         [
@@ -202,7 +202,7 @@ def history_curves(evidence: Evidence) -> Iterator[History]:
         compared = compare(
             fit(moments.select(days), len(days)), against_control(len(study.branches))
         )
-        effects = _effects(compared)
+        effects = effects_of(compared)
         for column, branch in enumerate(study.branches[1:]):
             curve = [
                 CurvePoint(age=LAGS[at][0], n=int(compared.units[column]), **effects[row][column])

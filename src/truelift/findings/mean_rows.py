@@ -8,7 +8,7 @@ import numpy as np
 from truelift.arrays import Floats
 from truelift.document import Row
 from truelift.estimates.intervals import t_critical
-from truelift.estimates.pairs import Comparisons, Pair, all_pairs, compare
+from truelift.estimates.pairs import Bounds, Comparisons, Pair, all_pairs, compare
 from truelift.estimates.sequential import sequential_critical, sequential_p_value
 from truelift.findings.adjustment import Models
 from truelift.findings.evidence import sentences
@@ -20,6 +20,9 @@ FIGURES = (
     "point", "lower", "upper", "std_err", "p_value", "sequential_lower", "sequential_upper",
     "sequential_p_value", "baseline", "variance_reduction",
 )  # fmt: skip
+Notes = tuple[str | None, str | None]
+
+NO_VARIATION = "No variation within the branches, so there is no interval or p-value."
 NO_DENOMINATOR = "A branch's denominator adds up to 0, so its ratio is undefined."
 
 
@@ -37,10 +40,13 @@ def mean_rows(place: Place, block: Sequence[int], moments: Moments) -> Iterator[
     raw = compare(models.raw, pairs)
 
     def tabulate(comparisons: Comparisons) -> list[Any]:
-        figures = _figures(comparisons, raw, statistic.level, study.planned_units)
+        bounds = comparisons.intervals(statistic.level)
+        figures = _figures(comparisons, bounds, raw, statistic.level, study.planned_units)
         if per_client:
             figures[:, :, 0, [0, 1, 2, 3, 5, 6, 8]] *= sum(counts)
-        notes = _notes(comparisons, figures, pairs, study.branches, counts)
+        lower = figures[..., FIGURES.index("sequential_lower")]
+        sequential = lower[..., 0], lower[..., 1]
+        notes = pair_notes(comparisons, bounds, pairs, study.branches, counts, sequential)
         return list(zip(_nullable(figures), notes, strict=True))
 
     unadjusted = tabulate(raw)
@@ -105,10 +111,16 @@ def _branch_rows(
         yield row
 
 
-def _figures(comparisons: Comparisons, raw: Comparisons, level: float, planned: int) -> Floats:
+def _figures(
+    comparisons: Comparisons,
+    bounds: tuple[Bounds, Bounds],
+    raw: Comparisons,
+    level: float,
+    planned: int,
+) -> Floats:
     """[outcomes, pairs, difference or relative, FIGURES]."""
     gap, units = comparisons.gap, comparisons.units
-    absolute, relative = comparisons.intervals(level)
+    absolute, relative = bounds
     critical = sequential_critical(units, gap.df, planned, level)
     p_value = gap.p_value
     shared = (
@@ -124,51 +136,57 @@ def _figures(comparisons: Comparisons, raw: Comparisons, level: float, planned: 
     return figures
 
 
-def _notes(
+def pair_notes(
     comparisons: Comparisons,
-    figures: Floats,
+    bounds: tuple[Bounds, Bounds],
     pairs: Sequence[Pair],
     labels: Sequence[str],
     counts: list[int],
-) -> list[list[tuple[str | None, str | None]]]:
-    """For each outcome and pair, what the difference and the relative row should say."""
-    notes: list[list[tuple[str | None, str | None]]] = [
-        [(None, None)] * len(pairs) for _ in figures
-    ]
-    missing = np.isnan(figures[..., :6])
-    unusual = missing.any(axis=(2, 3)) | comparisons.widened | comparisons.partial
+    sequential: tuple[Floats, Floats] | None = None,
+) -> list[list[Notes]]:
+    """For each outcome and pair, what the difference and the relative uplift should say.
+
+    `sequential` has the lower anytime-valid bound of each.
+    """
+    gap, lower = comparisons.gap, (bounds[0][0], bounds[1][0])
+    missing = np.isnan([gap.difference, gap.relative, *lower, *(sequential or lower)])
+    notes: list[list[Notes]] = [[(None, None)] * len(pairs) for _ in gap.difference]
+    unusual = missing.any(axis=0) | comparisons.widened | comparisons.partial
     for outcome, at in np.argwhere(unusual).tolist():
-        difference, relative = missing[outcome, at].tolist()
+        no_point, no_relative, no_bounds, no_relative_bounds, *no_sequential = missing[
+            :, outcome, at
+        ].tolist()
         to, smaller = labels[pairs[at][1]], min(pairs[at], key=counts.__getitem__)
-        both = only_relative = None
+        both = relative = None
         if comparisons.too_few[at]:
             both = _too_few(labels[smaller], counts[smaller])
-        elif difference[0]:
+        elif no_point:
             both = NO_DENOMINATOR
         else:
-            both = _caveats(comparisons, outcome, at, no_sequential=difference[5])
-            if relative[0]:
-                only_relative = f"The mean of {to!r} is 0, so only the difference is given."
-            elif relative[1] and not difference[1]:
-                only_relative = f"No bounds: the mean of {to!r} is too near 0 for a ratio."
-            elif relative[5] and not difference[5]:
-                only_relative = f"No anytime-valid bounds: the mean of {to!r} is too near 0."
-        notes[outcome][at] = both, sentences(only_relative, both)
+            both = (
+                NO_VARIATION if no_bounds else _caveats(comparisons, outcome, at, no_sequential[0])
+            )
+            if no_relative:
+                relative = f"The mean of {to!r} is 0, so only the difference is given."
+            elif no_relative_bounds > no_bounds:
+                relative = (
+                    f"No relative bounds: the mean of {to!r} is too near 0, or the signs differ."
+                )
+            elif no_sequential[1] > no_sequential[0]:
+                relative = f"No anytime-valid relative bounds: the mean of {to!r} is too near 0."
+        notes[outcome][at] = both, sentences(relative, both)
     return notes
 
 
 def _caveats(comparisons: Comparisons, outcome: int, at: int, no_sequential: bool) -> str | None:
-    if np.isnan(comparisons.gap.variance[outcome, at]):
-        return "No variation within the branches, so there is no interval or p-value."
-    return sentences(
-        "Widened, because the metric is skewed and one branch is small."
-        if comparisons.widened[outcome, at]
-        else None,
-        "Uses only the enrollment periods that have both branches."
-        if comparisons.partial[at]
-        else None,
-        "Too few units for an anytime-valid interval." if no_sequential else None,
-    )
+    caveats = {
+        "Widened, because the metric is skewed and one branch is small.": comparisons.widened[
+            outcome, at
+        ],
+        "Uses only the enrollment periods that have both branches.": comparisons.partial[at],
+        "Too few units for an anytime-valid interval.": no_sequential,
+    }
+    return sentences(*(caveat for caveat, applies in caveats.items() if applies))
 
 
 def _too_few(label: str, count: int) -> str:

@@ -6,7 +6,9 @@ from typing import cast
 
 from truelift.document import Row
 from truelift.findings.evidence import Evidence, sentences
+from truelift.plan.statistics import Statistic
 from truelift.plan.study import Family, Measure, Window
+from truelift.reduction.limits import Cap
 from truelift.reduction.slicing import Slice
 
 _BLANK = cast(Row, dict.fromkeys(Row.__annotations__))
@@ -45,10 +47,11 @@ class Place:
         window = measure.windows[at]
         family = self.evidence.study.families[self.part.family]
         row = blank_row(measure.metric, window, segment_name(family, self.segment), self.part)
+        cap = self.evidence.summaries["caps"].get((self.index, self.part, at, self.segment))
         missing = self.eligible(at) - used
         row["note"] = sentences(
             window.note,
-            self._cap_note(at),
+            cap_note(cap, measure.statistic),
             f"Units left out for having no value: {missing:,}." if missing else None,
             DEPENDENT if family.name in self.dependent else None,
         )
@@ -57,14 +60,13 @@ class Place:
     def eligible(self, at: int) -> int:
         return int(self.evidence.units(self.part, self.measure.windows[at])[self.segment].sum())
 
-    def _cap_note(self, at: int) -> str | None:
-        cap = self.evidence.summaries["caps"].get((self.index, self.part, at, self.segment))
-        if cap is None:
-            return None
-        which = f"cap at the {1 - self.measure.statistic.drop_highest:.6g} quantile"
-        if not cap.applied:
-            return f"The {which} was not applied: at {cap.value:.6g} it would erase the metric."
-        removed = (
-            "" if cap.share_removed is None else f", removed {cap.share_removed:.1%} of the total"
-        )
-        return f"A {which} ({cap.value:.6g}), shared by all branches{removed}."
+
+def cap_note(cap: Cap | None, statistic: Statistic) -> str | None:
+    if cap is None:
+        return None
+    which = f"cap at the {1 - statistic.drop_highest:.6g} quantile"
+    if not cap.applied:
+        return f"The {which} was not applied: at {cap.value:.6g} it would erase the metric."
+    share = cap.share_removed
+    removed = "applies" if share is None else f"removed {share:.1%} of the total"
+    return f"A {which} ({cap.value:.6g}), shared by all branches, {removed}."

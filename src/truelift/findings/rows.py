@@ -28,13 +28,13 @@ class Rows:
         rows = cls()
         for index, measure in enumerate(evidence.study.measures):
             try:
-                rows.by_measure[index] = list(_measure_rows(evidence, index, dependent))
+                rows.by_measure[index] = list(measure_rows(evidence, index, dependent))
             except InputError as error:
                 rows.errors.setdefault(measure.metric, str(error))
         return rows
 
 
-def _measure_rows(evidence: Evidence, index: int, dependent: Collection[str]) -> Iterator[Row]:
+def measure_rows(evidence: Evidence, index: int, dependent: Collection[str] = ()) -> Iterator[Row]:
     study, summaries = evidence.study, evidence.summaries
     measure = study.measures[index]
     if ("infinite", index) in summaries:

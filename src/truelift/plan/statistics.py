@@ -1,7 +1,10 @@
 """The statistics that a metric can ask for."""
 
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal, get_args
+
+from truelift.errors import InputError, listing
 
 Variance = Literal["robust", "classical"]
 Correction = Literal["holm", "benjamini_hochberg"]
@@ -63,7 +66,24 @@ class Statistic:
     kernel: str = "gaussian"
     adjust: float = 1.0
 
+    @classmethod
+    def mean(cls, variance: Variance, threshold_quantile: float | None = None) -> "Statistic":
+        """The linear model's mean, from a function's arguments."""
+        quantile = 1.0 if threshold_quantile is None else threshold_quantile
+        if not (isinstance(quantile, Real) and 0.5 <= quantile <= 1):
+            raise InputError(
+                f"threshold_quantile is {quantile!r}. Give a quantile from 0.5 to 1, such as 0.995."
+            )
+        return cls(variance=choice("variance", variance, Variance), drop_highest=1 - quantile)
+
     @property
     def may_remove_units(self) -> bool:
         harmless = ("remove_nulls", "zero_fill", "normalize_over_analysis_period")
         return any(step.name not in harmless for step in self.pre_treatments)
+
+
+def choice(name: str, value: Any, options: Any) -> Any:
+    """An argument that must be one of a Literal type's values."""
+    if value not in get_args(options):
+        raise InputError(f"{name} is {value!r}. Choose from {listing(get_args(options))}.")
+    return value

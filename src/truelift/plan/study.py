@@ -1,6 +1,6 @@
 """What to compute from a table of units. Logs and plain tables both come down to this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -52,6 +52,21 @@ class Covariate:
     spans: tuple[Span, ...] = ()  # of history, to be added up; or of dates, for a cohort
     level: tuple[str, str] | None = None  # a column, and one of its labels
     tier: int | None = None  # automatic covariates of one tier are shrunk together
+
+    @classmethod
+    def levels(cls, column: str, labels: Iterable[str]) -> list["Covariate"]:
+        """An indicator for each label. The first comes last, where it drops out as the reference."""
+        ordered = sorted(labels, key=lambda label: (label == MISSING_LABEL, label))
+        return [
+            cls(str(column), "level", level=(column, each)) for each in ordered[1:] + ordered[:1]
+        ]
+
+    @property
+    def term(self) -> str:
+        """Its name among a model's coefficients."""
+        if self.level:
+            return f"{self.name}[{self.level[1]}]"
+        return f"{self.name} is missing" if self.kind == "missing" else self.name
 
 
 @dataclass(frozen=True)

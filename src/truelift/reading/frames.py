@@ -1,8 +1,8 @@
 """The columns of any table, frame or file, without copying what can be shared."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,9 +10,11 @@ import pyarrow as pa
 
 from truelift.arrays import Floats, Ints
 from truelift.errors import InputError
-from truelift.reading.codes import encode, encode_ids
+from truelift.reading import cells
+from truelift.reading.codes import PIECE_ROWS, encode, encode_ids
 from truelift.reading.labels import Branches
 from truelift.reading.names import require_name
+from truelift.threads import slices
 
 EVERY_ROW = slice(None)
 
@@ -29,8 +31,12 @@ class Numbers:
         """Values as floats, NaN where missing. They may be the user's own: never change them."""
         values = self.column[rows]
         if not isinstance(values, np.ndarray):
-            values = values.cast(pa.float64(), safe=False).to_numpy()
+            parts = [_floats(chunk) for chunk in values.chunks if len(chunk)]
+            values = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0), *parts])
         return values.astype(np.float64, copy=False)
+
+    def pieces(self) -> Iterator[Floats]:
+        return map(self.read, slices(len(self.column), PIECE_ROWS))
 
 
 @dataclass(frozen=True)
@@ -69,29 +75,25 @@ class Columns:
         column = self.arrow[name]
         if pa.types.is_dictionary(column.type):
             return True
-        return _is_text(column.type) and not _mostly_numbers(column)
+        return cells.is_text(column.type) and not _mostly_numbers(column)
 
     def numbers(self, name: str) -> Numbers:
         column = _numeric(self.arrow[name], name)
         integer = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
-        shared = column.num_chunks == 1 and not column.null_count
-        if shared and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
-            values = np.from_dlpack(column.chunk(0))
-        else:
-            values = column
-        if integer:
-            return Numbers(values, integer, column.null_count > 0)
-        pieces = [values] if isinstance(values, np.ndarray) else column.chunks
-        if not column.null_count and all(map(_surely_finite, pieces)):
-            return Numbers(values, integer, gaps=False)
-        floats = Numbers(values, integer, gaps=True).read()
-        if len(infinite := np.isinf(floats).nonzero()[0]):
+        numbers = Numbers(column, integer, gaps=column.null_count > 0)
+        if column.num_chunks == 1 and not numbers.gaps and not pa.types.is_boolean(column.type):
+            numbers = replace(numbers, column=np.from_dlpack(column.chunk(0)))
+        with np.errstate(invalid="ignore", over="ignore"):
+            if integer or all(np.isfinite(values @ values) for values in numbers.pieces()):
+                return numbers
+        if any(np.isinf(values).any() for values in numbers.pieces()):
+            infinite = np.isinf(numbers.read()).nonzero()[0]
             rows = ", ".join(str(row + self.first_row) for row in infinite[:5])
             raise InputError(
                 f"Column {name!r} holds infinity in {len(infinite):,} of its rows, first in row "
                 f"{rows} (counting from 1). Correct those values, or make them null."
             )
-        return Numbers(floats, integer, bool(np.isnan(floats).any()))
+        return replace(numbers, gaps=any(np.isnan(values).any() for values in numbers.pieces()))
 
     def branches(
         self, name: str, control: object = None, ratios: Mapping[str, float] | None = None
@@ -159,10 +161,6 @@ def _resolve(name: str, available: list[Any]) -> Any:
     return available[texts.index(found)]
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
 def _mostly_numbers(column: pa.ChunkedArray) -> bool:
     import pyarrow.compute as pc
 
@@ -181,7 +179,7 @@ def _numeric(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
         return _numeric(pa.chunked_array([decoded(column)]), name)
     if pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return column.cast(pa.float64())
-    if _is_text(kind):
+    if cells.is_text(kind):
         from truelift.reading.numbers import as_numbers
 
         return as_numbers(column.cast(pa.large_string()), name)
@@ -192,10 +190,14 @@ def decoded(column: pa.ChunkedArray) -> pa.Array:
     """A dictionary column's values."""
     whole = column.combine_chunks()
     values = whole.dictionary
-    return (values.cast(pa.large_string()) if _is_text(values.type) else values).take(whole.indices)
+    return (values.cast(pa.large_string()) if cells.is_text(values.type) else values).take(
+        whole.indices
+    )
 
 
-def _surely_finite(piece: Any) -> bool:
-    with np.errstate(invalid="ignore", over="ignore"):
-        values = piece if isinstance(piece, np.ndarray) else np.from_dlpack(piece)
-        return bool(np.isfinite(values @ values))
+def _floats(chunk: pa.Array) -> Floats:
+    """Without Arrow's own conversion, which imports pandas."""
+    chunk = chunk.cast(pa.int8()) if pa.types.is_boolean(chunk.type) else chunk
+    buffers = [None, chunk.buffers()[1]]
+    values = np.from_dlpack(pa.Array.from_buffers(chunk.type, len(chunk), buffers, 0, chunk.offset))
+    return np.where(cells.present(chunk), values, np.nan) if chunk.null_count else values

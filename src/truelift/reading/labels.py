@@ -59,10 +59,7 @@ class Branches:
         spelling, notes = _merge_spellings(values, count, named)
         seen = set(filter(None, spelling))
         if len(seen) > MOST_BRANCHES:
-            raise InputError(
-                f"The branch column has {len(seen):,} different labels, and the limit is "
-                f"{MOST_BRANCHES}. Name the column that says which branch each unit is in."
-            )
+            raise too_many_branches(len(seen))
         plan = {find_label(label, seen) or label: ratio for label, ratio in planned.items()}
         known = sorted(seen | set(plan))
         if len(known) < 2 or not seen:
@@ -79,6 +76,13 @@ class Branches:
             tuple(plan.get(label, 0.0) for label in labels) if plan else None,
             notes,
         )
+
+
+def too_many_branches(count: int) -> InputError:
+    return InputError(
+        f"The branch column has {count:,} different labels, and the limit is {MOST_BRANCHES}. "
+        "Name the column that says which branch each unit is in."
+    )
 
 
 def _planned(ratios: Mapping[str, float] | None) -> dict[str, float]:

@@ -83,6 +83,17 @@ class Moments:
         parts = [self[(*before, index)] for index in range(self.count.shape[axis])]
         return sum(parts[1:], parts[0])
 
+    def regroup(self, targets: Sequence[int], size: int) -> "Moments":
+        """Merge each group of a single axis into its target, among `size` new groups."""
+        merged = Moments.of(
+            [np.empty((self.mean.shape[-1], 0))], Grouping((size,), {}), self.mean.shape[-1]
+        )
+        for group, target in enumerate(targets):
+            both = merged[target] + self[group]
+            for name in ("count", "mean", "cross", "cubes"):
+                getattr(merged, name)[target] = getattr(both, name)
+        return merged
+
     def select(self, columns: Sequence[int]) -> "Moments":
         index = np.asarray(columns, np.intp)
         return Moments(

@@ -52,7 +52,7 @@ def enroll(
         log.source, labels, filter(None, [log.exposure_column]), None if read else set()
     )
     if relation.computed:
-        relation = replace(relation, sql=engine.keep(f"SELECT * FROM {relation.sql} AS ds"))
+        relation = replace(relation, sql=catalog.keep(f"SELECT * FROM {relation.sql} AS ds"))
     options = [log.source.id_column, *map(Sql, log.other_id_columns)]
     key = Key.of(relation, next((o for o in options if relation.find(o.text)), options[0])).tidied(
         relation
@@ -103,10 +103,15 @@ def enroll(
             f"CASE WHEN {seen} BETWEEN {clock.day} AND {until} THEN 1 ELSE 0 END"
         )
     rows = f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM {relation.sql} AS ds"
-    judged = _judged(engine, rows, list(carried), bool(log.exposure_column), (start, last, until))
+    ties = {name: name for name in carried}
+    for at, name in enumerate(extras.values()):
+        kind = relation.schema.field(name).type
+        if not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind)):
+            ties[f"tl_e{at}"] = engine.dialect.as_text(f"tl_e{at}")
+    judged = _judged(catalog, rows, ties, bool(log.exposure_column), (start, last, until))
 
     kept = ["tl_id", "tl_branch", "tl_day", *carried, *["tl_exposed"] * bool(log.exposure_column)]
-    units = engine.keep(
+    units = catalog.keep(
         f"SELECT {engine.dialect.slot} AS tl_slot, {', '.join(kept)} FROM {judged} AS r WHERE tl_fate = {USED}"
     )
     levels = {
@@ -127,7 +132,7 @@ def enroll(
 def _text(relation: Relation, written: Sql, key: str) -> tuple[str, bool]:
     """A column as text, and whether it held floats."""
     sql, kind = relation.column(written, key)
-    return f"CAST({sql} AS {relation.catalog.engine.dialect.text})", pa.types.is_floating(kind)
+    return relation.catalog.engine.dialect.as_text(sql), pa.types.is_floating(kind)
 
 
 def _value(text: str | None, floats: bool) -> object:
@@ -156,18 +161,24 @@ def _branches(
 
 
 def _judged(
-    engine: Engine, rows: str, carried: list[str], exposure: bool, dates: tuple[int, int, int]
+    catalog: Catalog,
+    rows: str,
+    carried: dict[str, str],
+    exposure: bool,
+    dates: tuple[int, int, int],
 ) -> str:
-    """The rows, each with its fate. A unit's first row counts."""
+    """The rows, each with its fate. A unit's first row counts; `carried` has what breaks ties."""
     start, last, until = dates
     alone = (
         f"(SELECT r.*, CASE WHEN tl_unlabelled THEN {_NO_BRANCH} WHEN tl_id IS NULL THEN {_NO_ID} "
         f"WHEN tl_day IS NULL THEN {_NO_DATE} WHEN tl_day NOT BETWEEN {start} AND {until} THEN {_OUTSIDE} "
         f"WHEN tl_branch < 0 THEN {_OUTSIDE} ELSE {USED} END AS tl_alone FROM ({rows}) AS r)"
     )
-    ((repeats,),) = engine.fetch(f"SELECT COUNT(tl_id) - COUNT(DISTINCT tl_id) FROM ({rows}) AS r")
+    ((repeats,),) = catalog.engine.fetch(
+        f"SELECT COUNT(tl_id) - COUNT(DISTINCT tl_id) FROM ({rows}) AS r"
+    )
     unit = "PARTITION BY tl_id, tl_alone"
-    order = ", ".join(f"{name} NULLS LAST" for name in ("tl_day", *carried))
+    order = ", ".join(f"{name} NULLS LAST" for name in ("tl_day", *carried.values()))
     among_others = (
         f"WHEN MIN(tl_day) OVER ({unit}) > {last} THEN {_OUTSIDE} "
         f"WHEN MIN(tl_branch) OVER ({unit}) < MAX(tl_branch) OVER ({unit}) THEN {_SEVERAL} "
@@ -179,7 +190,7 @@ def _judged(
     columns = ["tl_id", "tl_branch", "tl_day", *carried, *[f"{exposed} AS tl_exposed"] * exposure]
     fate = f"CASE WHEN tl_alone <> {USED} THEN tl_alone {among_others} ELSE {USED} END"
     judged = f"SELECT {', '.join(columns)}, {fate} AS tl_fate FROM {alone} AS r"
-    return engine.keep(judged) if repeats else f"({judged})"
+    return catalog.keep(judged) if repeats else f"({judged})"
 
 
 def _levels(

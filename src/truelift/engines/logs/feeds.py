@@ -71,7 +71,8 @@ class Feeds:
             spans = request.spans if operation == "distinct" else ()
             columns.append(Column(operation, sql and f"v{index}", spans))
         query = (
-            f"SELECT {', '.join(selected)} FROM {log.relation.sql} AS ds {log.join} {request.where}"
+            f"SELECT {dialect.feed_hint}{', '.join(selected)} "
+            f"FROM {log.relation.sql} AS ds {log.join} {request.where}"
         )
         query += " GROUP BY 1, 2" * dialect.aggregates
         self.feeds.append(Feed(query, request.bins, tuple(columns), _most_rows(log)))
@@ -91,7 +92,8 @@ class Feeds:
         ]
         keys = ["e.tl_slot", "w.tl_bin", *unit_columns(*(bound.tree for bound in series.values()))]
         query = (
-            f"SELECT e.tl_slot, w.tl_bin, {', '.join(values)} FROM {log.relation.sql} AS ds {log.join} "
+            f"SELECT {log.engine.dialect.feed_hint}e.tl_slot, w.tl_bin, {', '.join(values)} "
+            f"FROM {log.relation.sql} AS ds {log.join} "
             f"JOIN {windows} ON w.tl_of = {log.bin_of(request.bins)} {request.where} GROUP BY {', '.join(keys)}"
         )
         columns = [

@@ -25,7 +25,7 @@ class Key:
             return cls(without_nan(sql, dialect), numeric=True)
         if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
             return cls(sql, numeric=True)
-        return cls(f"CAST({sql} AS {dialect.text})", numeric=False)
+        return cls(dialect.as_text(sql), numeric=False)
 
     def tidied(self, relation: Relation) -> "Key":
         """For the enrollments: a number if every id is plainly one, or else trimmed text."""

@@ -90,7 +90,7 @@ class Log:
                 formula = decompose(tree, lambda node: is_number(self.type_of(node)), distinct)
             except NotDecomposableError:
                 formula = None
-        whole = pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and not kind.scale)
+        whole = _is_whole(kind) or (pa.types.is_decimal(kind) and self._sums_are_whole(tree))
         gaps = not never_null(tree) or (formula is None and not whole)
         return Bound(tree, formula, kind, Traits(gaps, whole, "tl_branch" in keys))
 
@@ -125,6 +125,20 @@ class Log:
                 0, f"WHEN {self.age} >= {first_day} THEN {self.age} + {len(wide) - first_day}"
             )
         return f"CAST(CASE {' '.join(cases)} END AS SMALLINT)"
+
+    def _sums_are_whole(self, tree: exp.Expr) -> bool:
+        """PostgreSQL gives a sum of large integers the same type as any decimal."""
+
+        def narrowed(node: exp.Expr) -> exp.Expr:
+            call = node.this if isinstance(node, exp.Filter) else node
+            if not isinstance(call, exp.Sum | exp.Min | exp.Max):
+                return node
+            value = call.this.expressions[0] if isinstance(call.this, exp.Distinct) else call.this
+            return exp.cast(node, "bigint") if _is_whole(self.type_of(value)) else node
+
+        if tree.find(exp.Div, exp.Query, exp.Window):
+            return False
+        return _is_whole(self.type_of(tree.transform(narrowed), group_by(tree)))
 
     def _refuse_text(self, tree: exp.Expr) -> None:
         for call in tree.find_all(exp.Sum, exp.Avg):
@@ -170,6 +184,10 @@ def unit_columns(*trees: exp.Expr) -> list[str]:
 
 def group_by(tree: exp.Expr) -> str:
     return f"GROUP BY {', '.join(['e.tl_slot', *unit_columns(tree)])}"
+
+
+def _is_whole(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and not kind.scale))
 
 
 def is_number(kind: pa.DataType) -> bool:

@@ -14,7 +14,7 @@ from truelift.engines.logs.ids import Key
 from truelift.engines.logs.log import BUILT_IN, Bound, Log
 from truelift.engines.logs.relations import Catalog
 from truelift.engines.protocol import Engine, Tables
-from truelift.errors import InputError, QueryError
+from truelift.errors import InputError, QueryError, SourceError
 from truelift.plan.census import Census, Traits
 from truelift.plan.covariates import activity_of
 from truelift.plan.experiment import Experiment, Source, Sql
@@ -32,6 +32,7 @@ class LogReader:
     """A series that fails is noted in `errors`, and the others go on."""
 
     experiment: Experiment
+    catalog: Catalog
     enrolled: Enrolled
     errors: dict[Series, str]
     logs: dict[Source, Log] = field(default_factory=dict)
@@ -44,7 +45,7 @@ class LogReader:
         if experiment.enrollments is None:
             raise InputError("The config names no enrollments. Add an [enrollments] table.")
         trees: dict[Source, dict[Series, exp.Expr]] = {}
-        errors = {}
+        errors, faults = {}, {}
         for series, source, sql in _definitions(experiment):
             try:
                 trees.setdefault(source, {})[series] = _parsed(series, sql)
@@ -56,13 +57,20 @@ class LogReader:
         read = {column.name.lower() for column in columns if column.table == "e"} - BUILT_IN
         catalog = Catalog(engine, {**experiment.tables, **tables})
         reader = cls(
-            experiment, enroll(catalog, experiment, experiment.enrollments, horizon, read), errors
+            experiment,
+            catalog,
+            enroll(catalog, experiment, experiment.enrollments, horizon, read),
+            errors,
         )
         for source, own in trees.items():
             try:
-                reader._bind(reader._open(catalog, source, own), own)
+                reader._bind(reader._open(source, own), own)
             except QueryError as error:
                 errors |= dict.fromkeys(own, str(error))
+            except InputError as error:
+                faults[f"data_sources.{source.name}"] = str(error)
+        if faults:
+            raise SourceError(faults)
         return reader
 
     @property
@@ -113,9 +121,9 @@ class LogReader:
         self.bound = {name: found for name, found in self.bound.items() if name not in self.errors}
         return len(self.errors) > before
 
-    def _open(self, catalog: Catalog, source: Source, trees: dict[Series, exp.Expr]) -> Log:
+    def _open(self, source: Source, trees: dict[Series, exp.Expr]) -> Log:
         tag = [parse_expression(source.day0_condition)] if source.day0_condition else []
-        relation = catalog.open(source, (), (), _columns_read([*trees.values(), *tag]))
+        relation = self.catalog.open(source, (), (), _columns_read([*trees.values(), *tag]))
         key = Key.of(relation, source.id_column)
         zone = self.experiment.timezone
         clock = Clock.of(relation, source.time_column, "submission_date_column", zone, key.sql)

@@ -21,13 +21,27 @@ class Catalog:
 
     engine: Engine
     tables: Tables
+    steps: list[str] = field(default_factory=list)  # what was made, as SQL for people to read
     _attached: dict[str, str] = field(default_factory=dict)
 
     def render(self, tree: exp.Expr, wanted: Wanted = Wanted()) -> str:  # noqa: B008
         for used in table_names(tree):
             if (name := self.find(used)) is not None and name not in self._attached:
-                self._attached[name] = self.engine.attach(self.tables[name], wanted)
+                self._attached[name] = self._attach(self.tables[name], wanted)
         return render(tree, self.engine.dialect.name, self._attached)
+
+    def keep(self, sql: str) -> str:
+        name = self.engine.keep(sql)
+        if name.isidentifier():  # and not the query itself, in brackets
+            self.steps.append(f"CREATE TEMPORARY TABLE {name} AS {sql}")
+        return name
+
+    def _attach(self, table: Any, wanted: Wanted) -> str:
+        name = self.engine.attach(table, wanted)
+        self.steps.append(
+            f"-- {name} holds the rows of {table if isinstance(table, str) else 'a frame'!r}"
+        )
+        return name
 
     def find(self, used: str) -> str | None:
         return next((name for name in self.tables if _plain(name) == _plain(used)), None)
@@ -47,9 +61,7 @@ class Catalog:
         if table is None:
             sql = self.render(tree, Wanted(None, label_names, time_names, source.date_order))
         else:
-            sql = self.engine.attach(
-                table, Wanted(columns, label_names, time_names, source.date_order)
-            )
+            sql = self._attach(table, Wanted(columns, label_names, time_names, source.date_order))
         try:
             schema = self.engine.schema(f"SELECT * FROM {sql} AS ds")
         except QueryError as error:

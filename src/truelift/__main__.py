@@ -1,0 +1,3 @@
+from truelift.cli.main import main
+
+raise SystemExit(main())

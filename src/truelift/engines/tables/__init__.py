@@ -1,0 +1,1 @@
+"""A table in memory as a unit table."""

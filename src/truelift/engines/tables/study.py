@@ -1,0 +1,96 @@
+"""The study of a table, and its course over time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from truelift.arrays import Ints
+from truelift.engines.tables.request import TableRequest
+from truelift.engines.tables.rows import TableRows
+from truelift.engines.tables.sheet import Rows, Sheet
+from truelift.plan.statistics import Statistic
+from truelift.plan.study import Family, Lead, Measure, Series, Study
+from truelift.plan.windows import date_text
+from truelift.reduction.units import Summaries
+
+NO_COVARIATES = "Unadjusted: no covariates or pre-period history were given."
+
+
+def study_of(
+    sheet: Sheet, request: TableRequest, branches: tuple[str, ...], statistic: Statistic
+) -> Study:
+    integers = frozenset(series for series, column in sheet.numbers.items() if column.integer)
+    measures = []
+    for metric, names in request.covariates.items():
+        series, covariates = Series(metric), sheet.covariates(names, metric)
+        measures.append(
+            Measure(
+                str(metric),
+                statistic,
+                (series,),
+                covariates=covariates,
+                gaps=sheet.numbers[series].gaps,
+                integers=integers,
+                note=None if covariates else NO_COVARIATES,
+            )
+        )
+    return Study(
+        branches,
+        tuple(measures),
+        families=(Family(), *map(sheet.family, request.segments)),
+        leads={measure.metric: Lead(index) for index, measure in enumerate(measures)},
+        test_covariates=True,
+    )
+
+
+@dataclass(frozen=True)
+class Entries:
+    """When a table's units enrolled, in ticks of its time column."""
+
+    sheet: Sheet  # with those ticks as its entry
+    counts: Ints  # [ticks, branches]
+    name: Callable[[int], str]
+
+    @classmethod
+    def of(cls, table: TableRows, sheet: Sheet, branches: int) -> "Entries | None":
+        times, axis, kept = table.first_times(), table.axis, sheet.branch >= 0
+        if times is None or axis is None:
+            return None
+        from truelift.engines.time_axis import Ticks
+
+        ticks, entry = (
+            Ticks.of(replace(axis, earliest=times[kept].min()), times[kept]),
+            np.zeros(len(times), np.intp),
+        )
+        entry[kept] = ticks.read(times[kept])
+        counts = np.bincount(
+            (entry * branches + sheet.branch)[kept], minlength=ticks.count * branches
+        )
+
+        def name(tick: int) -> str:
+            time = float(times[kept & (entry >= tick)].min())
+            return (
+                date_text(int((time + axis.ahead(time)) // 1))
+                if axis.calendar
+                else f"{axis.unit} {time:g}"
+            )
+
+        return cls(replace(sheet, entry=entry), counts.reshape(-1, branches), name)
+
+
+def trend_panels(table: TableRows, sheet: Sheet, study: Study) -> Summaries:
+    if table.axis is None:
+        return {}
+    from truelift.engines.long_table import panels
+
+    everyone = Rows(sheet, slice(0, len(sheet.branch)))
+    found = panels(
+        table.axis,
+        table.rows.branch,
+        len(study.branches),
+        table.units and table.units.codes,
+        {each.metric: table.rows.numbers[each.series[0]].read() for each in study.measures},
+        {each.metric: list(map(everyone.covariate, each.covariates)) for each in study.measures},
+    )
+    return {("panel", metric): panel for metric, panel in found.items()}
