@@ -88,6 +88,20 @@ def test_statistics_without_a_headline_are_shown():
     assert [part for part in parts if part not in text] == []
 
 
+def test_metrics_that_lost_the_same_units_share_a_line():
+    def account(metric, lost):
+        left_out = [{"reason": "no value", "branch": None, "count": lost}]
+        return {
+            "subject": f"units for {metric}",
+            "total": 9,
+            "used": 9 - lost,
+            "left_out": left_out,
+        }
+
+    text = page.render(document(accounting=[account("a", 1), account("b", 2), account("c", 1)]))
+    assert re.findall("<th>(units for [^<]*)", text) == ["units for a and c", "units for b"]
+
+
 def thinned(value, hint, noise, share):
     """`value` with some of what its type lets be null or empty made so."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)

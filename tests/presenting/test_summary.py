@@ -142,7 +142,8 @@ def test_the_level_and_window_are_the_headlines_own(say):
     ("share", "amount", "bigger_is_better", "phrase"),
     [
         (0.017, 0.3, True, "a drop of more than 1.7% is ruled out"),
-        (None, 0.3, False, "a rise of more than 0.3 is ruled out"),
+        (0.0171, 0.3, True, "a drop of more than 1.8% is ruled out"),
+        (None, 0.3, False, "a rise of more than 0.300 is ruled out"),
         (0.0, 0.0, True, "any drop is ruled out"),
         (None, None, True, "no harm can be ruled out yet"),
     ],
@@ -175,6 +176,13 @@ def test_without_a_percentage_the_difference_and_the_reason_are_shown(say):
     only = {"difference": estimate(1.5, 0.5), "relative_uplift": estimate()}
     text = say(headlines=[headline("new", 0.1, effect=only, raw=None, note="The control is 0.")])
     assert "+1.50 (+1.00 to +2.00)" in text and "The control is 0." in text
+
+
+def test_many_findings_of_one_kind_do_not_crowd_out_another(say):
+    wins = [headline(f"win{index}", 0.1) for index in range(40)]
+    false_win = headline("sessions", 0.003, raw=effect(0.06), raw_verdict="better")
+    text = say(headlines=[*wins, false_win])
+    assert "overturns the raw result" in text and text.count("Better, +10.0%") <= 3
 
 
 def test_a_long_terminal_summary_keeps_the_news():

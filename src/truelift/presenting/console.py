@@ -1,5 +1,6 @@
 """Text fitted to a terminal's width, colours and encoding."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ WIDTH = 80
 Style = Tone | Literal["plain", "bold", "dim"]
 
 _CODES: dict[Style, str] = {"good": "36", "bad": "1;31", "caution": "33", "bold": "1", "dim": "2"}
+_SPACE = re.compile(r"(?<!\(p)(?<!\(p [<=]) +")  # a p-value stays on one line
 _ASCII = str.maketrans(
     {"✓": "+", "✗": "x", "·": "-", "→": ">", "–": "-", "—": "-", "×": "x", "’": "'"}
 )
@@ -65,7 +67,7 @@ def columns(text: str) -> int:
 
 def _words(text: str, most: int) -> Iterator[str]:
     """The words, with any that is wider than `most` in pieces."""
-    for word in text.split():
+    for word in filter(None, _SPACE.split(text)):
         if columns(word) <= most:
             yield word
         else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from truelift.presenting.text import neutralise
+from truelift.presenting.text import neutralise, split_code
 from truelift.presenting.wording.findings import MARKS
 from truelift.presenting.wording.summary import ALERTS_HEADING
 
@@ -31,7 +31,7 @@ def _environment() -> Environment:
         auto_reload=False,
         optimized=False,  # each template is compiled once and mostly rendered once
     )
-    environment.globals.update(marks=MARKS, alerts_heading=ALERTS_HEADING)
+    environment.globals.update(marks=MARKS, alerts_heading=ALERTS_HEADING, split_code=split_code)
     return environment
 
 

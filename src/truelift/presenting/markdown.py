@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from truelift.document import Document
 from truelift.presenting.lookup import Lookup
 from truelift.presenting.numbers import MISSING
-from truelift.presenting.text import neutralise
+from truelift.presenting.text import neutralise, split_code
 from truelift.presenting.wording.findings import MARKS, Answer, Finding
 from truelift.presenting.wording.summary import ALERTS_HEADING, Scorecard, Summary, summarise
 
@@ -25,7 +25,16 @@ def render(document: Document) -> str:
 
 
 def _escape(text: str) -> str:
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", neutralise(text).strip()))
+    return _inline(text.strip())
+
+
+def _inline(text: str) -> str:
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", neutralise(text)))
+
+
+def _with_code(text: str) -> str:
+    parts = enumerate(split_code(text))
+    return "".join(f"`{part}`" if at % 2 else _inline(part) for at, part in parts)
 
 
 def _blocks(summary: Summary) -> Iterator[str]:
@@ -55,7 +64,7 @@ def _answer(answer: Answer) -> Iterator[str]:
 def _findings(findings: Iterable[Finding]) -> str:
     return "\n".join(
         f"- {MARKS[finding.tone]} **{_escape(finding.lead)}** {_escape(finding.text)}"
-        + (f"\n  - {_escape(finding.remedy)}" if finding.remedy else "")
+        + (f"\n  - {_with_code(finding.remedy)}" if finding.remedy else "")
         for finding in findings
     )
 
@@ -73,6 +82,6 @@ def _table(scorecard: Scorecard, interval_heading: str) -> str:
             score.raw.point if score.raw else MISSING,
             score.outlook.label if score.outlook else MISSING,
         ]
-        for score in scorecard.scores
+        for score in [*scorecard.scores, *scorecard.quiet]
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -7,5 +7,5 @@ from truelift.presenting.wording.summary import summarise
 
 
 def render(document: Document) -> str:
-    summary = summarise(Lookup(document), brief=True)
+    summary = summarise(Lookup(document))
     return html.fill("notebook.html", ["summary.css", "notebook.css"], summary=summary)

@@ -40,6 +40,14 @@ def percent(share: float) -> str:
     return f"{number(100 * share, decimals=_decimals(abs(100 * share), 2))}%"
 
 
+def ceiling(size: float, *, relative: bool = False) -> str:
+    """A bound on a size, rounded up so that it claims no more than the data do."""
+    value = 100 * size if relative else size
+    places = max(1, _decimals(value, 2)) if relative else _decimals(value, 3)
+    raised = math.ceil(round(value * 10**places, 6)) / 10**places
+    return number(raised, decimals=places) + "%" * relative
+
+
 def level(width: float) -> str:
     return f"{100 * width:g}%"
 
@@ -85,7 +93,8 @@ def _shared_decimals(values: list[float], relative: bool) -> int:
     if largest == 0:
         return 0
     if relative:
-        return 0 if width >= 100 else max(1, _decimals(largest, 2), min(4, _decimals(width, 1)))
+        least = 1 if abs(values[0]) < 100 else 0
+        return max(least, _decimals(largest, 2), min(4, _decimals(width, 1)))
     return max(_decimals(largest, 3), _decimals(width, 2) if width > 1e-12 * largest else 0)
 
 

@@ -14,8 +14,9 @@ _MOST_OPEN_PANELS = 12  # beyond this, metrics start folded
 def render(document: Document) -> str:
     lookup = Lookup(document)
     summary = summarise(lookup)
-    scores = [score for card in summary.scorecards for score in card.scores]
+    scores = [score for card in summary.scorecards for score in [*card.scores, *card.quiet]]
     sections = metrics.sections(lookup, scores)
+    config = json.dumps(lookup.experiment["config"], indent=2, ensure_ascii=False, default=str)
     return html.fill(
         "page.html",
         ["summary.css", "page.css"],
@@ -28,7 +29,7 @@ def render(document: Document) -> str:
         checks=audit.check_groups(lookup),
         branches=audit.branch_sizes(lookup),
         enrollment=audit.enrollment_chart(lookup),
-        accounting=document["accounting"],
+        accounting=audit.accounts(lookup),
         analysis=facts.of_analysis(lookup),
-        config=json.dumps(lookup.experiment["config"], indent=2, ensure_ascii=False).split("\n"),
+        config=config.split("\n"),
     )

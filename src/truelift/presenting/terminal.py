@@ -23,7 +23,7 @@ def show(document: Document, file: TextIO | None = None) -> None:
 
 def render(document: Document, console: Console | None = None) -> str:
     """The summary, by default as plain text."""
-    summary = summarise(Lookup(document), brief=True)
+    summary = summarise(Lookup(document))
     blocks = ("\n".join(block) for block in _blocks(summary, console or Console()))
     return "\n\n".join(filter(None, blocks))
 

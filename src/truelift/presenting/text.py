@@ -15,6 +15,11 @@ def neutralise(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], _BREAKS.sub(" ", text))
 
 
+def split_code(text: str) -> list[str]:
+    """Prose at the even places, and at the odd ones the names of options written in backticks."""
+    return re.split(r"`([\w.-]+)`", text)
+
+
 def counted(count: int, noun: str) -> str:
     """`1 check` or `2 checks`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

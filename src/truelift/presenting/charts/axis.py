@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from truelift.document import Estimate
 from truelift.presenting import numbers
 
-_FAR = 4  # an interval this many times as far out as most is cut at the edge
+# An interval is cut at the edge if it runs this many usual widths from its point, or lies this
+# many times as far from zero as is usual.
+_LONGEST_ARM, _FARTHEST = 1.5, 10
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,28 @@ def effect_axis(
     estimates: Iterable[Estimate], *, relative: bool, most: int = 5, also: Iterable[float] = ()
 ) -> Axis:
     """An axis through zero that one very wide interval does not flatten."""
-    ends = [
-        [end for end in (e["point"], e["lower"], e["upper"]) if end is not None] for e in estimates
+    known = [
+        (point, _or(each["lower"], point), _or(each["upper"], point))
+        for each in estimates
+        if (point := each["point"]) is not None
     ]
-    reaches = sorted(max(map(abs, each)) for each in ends if each)
-    limit = (_FAR * reaches[len(reaches) * 3 // 4] if reaches else 0) or math.inf
-    shown = [min(limit, max(-limit, end)) for each in ends for end in each]
+    arm = _LONGEST_ARM * _usual(upper - lower for _, lower, upper in known)
+    reach = _FARTHEST * _usual(max(-lower, upper) for _, lower, upper in known)
+    ends = (
+        end for p, lower, upper in known for end in (max(lower, p - arm), p, min(upper, p + arm))
+    )
+    shown = [min(reach, max(-reach, end)) for end in ends]
     return axis_over([0, *shown, *also], most=most, relative=relative, signed=True)
+
+
+def _or(bound: float | None, point: float) -> float:
+    return point if bound is None else bound
+
+
+def _usual(sizes: Iterable[float]) -> float:
+    """The upper quartile, or no limit where that is nothing."""
+    ordered = sorted(sizes)
+    return (ordered[len(ordered) * 3 // 4] if ordered else 0) or math.inf
 
 
 def _round_step(low: float, high: float, most: int, least: float) -> float:

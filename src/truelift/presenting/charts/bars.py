@@ -11,7 +11,7 @@ class Bar:
     left: float
     point: float
     right: float
-    cut: str  # CSS classes for the ends that run off the axis
+    cut: str  # CSS classes for the ends, or the point, that lie off the axis
 
 
 def bar(estimate: Estimate, axis: Axis) -> Bar | None:
@@ -19,4 +19,5 @@ def bar(estimate: Estimate, axis: Axis) -> Bar | None:
     if point is None or lower is None or upper is None:
         return None
     cut = " cut-l" * (lower < axis.low) + " cut-r" * (upper > axis.high)
+    cut += " off-l" * (point < axis.low) + " off-r" * (point > axis.high)
     return Bar(axis.within(lower), axis.within(point), axis.within(upper), cut)

@@ -1,13 +1,14 @@
-"""The evidence for trust: every check, and enrollment over time."""
+"""The evidence for trust: every check, enrollment over time, and what was left out."""
 
 from dataclasses import dataclass
 from datetime import date
 
-from truelift.document import Check
+from truelift.document import Account, Check
 from truelift.presenting.charts.axis import Axis
 from truelift.presenting.charts.lines import Chart, Point, series_chart
 from truelift.presenting.lookup import Lookup, grouped
 from truelift.presenting.report.facts import Fact
+from truelift.presenting.text import joined
 from truelift.presenting.wording import trust
 from truelift.presenting.wording.findings import Tone
 
@@ -33,9 +34,7 @@ class CheckGroup:
 
 def check_groups(lookup: Lookup) -> list[CheckGroup]:
     """By kind of check, the gravest first."""
-    ordered = sorted(
-        lookup.document["checks"], key=lambda c: (trust.rank(c), c["metric"] is not None)
-    )
+    ordered = sorted(lookup.document["checks"], key=_order)
     groups = []
     for name, checks in grouped(ordered, lambda check: check["check"]).items():
         flagged = sum(check["status"] in ("fail", "warn") for check in checks)
@@ -43,6 +42,11 @@ def check_groups(lookup: Lookup) -> list[CheckGroup]:
         lines = [_line(check, checks[:index], lookup) for index, check in enumerate(checks)]
         groups.append(CheckGroup(trust.title(name), lines[:count], lines[count:]))
     return groups
+
+
+def _order(check: Check) -> tuple[int, bool, int]:
+    """Failures, warnings, then what is said of the whole experiment before single metrics."""
+    return min(trust.rank(check), 2), check["metric"] is not None, trust.rank(check)
 
 
 def _line(check: Check, above: list[Check], lookup: Lookup) -> CheckLine:
@@ -53,6 +57,19 @@ def _line(check: Check, above: list[Check], lookup: Lookup) -> CheckLine:
         message=check["message"],
         remedy=None if repeated else check["remedy"],
     )
+
+
+def accounts(lookup: Lookup) -> list[Account]:
+    """Those of metrics that lost the same units, as most do, share one line."""
+    alike = grouped(
+        lookup.document["accounting"],
+        lambda each: (each["subject"].partition(" for ")[0], each["total"], repr(each["left_out"])),
+    )
+    merged: list[Account] = []
+    for first, *others in alike.values():
+        names = [first["subject"], *(each["subject"].partition(" for ")[2] for each in others)]
+        merged.append({**first, "subject": joined(filter(None, names), most=len(names))})
+    return merged
 
 
 def branch_sizes(lookup: Lookup) -> list[Fact]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from truelift.document import Trend
 from truelift.presenting import numbers
 from truelift.presenting.lookup import Lookup
-from truelift.presenting.text import joined
 from truelift.presenting.wording import context, lasting
 from truelift.presenting.wording.scores import Score
 
@@ -55,11 +54,12 @@ def of_trend(trend: Trend, outlook: lasting.Outlook) -> list[Fact]:
 def of_analysis(lookup: Lookup) -> list[Fact]:
     experiment = lookup.experiment
     ratios = experiment["planned_ratios"] or {}
+    total = sum(ratios.values()) or 1
     tuning = f"Anytime-valid, tuned for {experiment['planned_units']:,} units"
     values = {
         "Experiment": experiment["slug"],
         "Control": lookup.control,
-        "Planned split": joined((f"{name} {share:.4g}" for name, share in ratios.items()), most=20),
+        "Planned split": ", ".join(f"{name} {share / total:.1%}" for name, share in ratios.items()),
         "Enrollment": _range(experiment["start_date"], experiment["last_enrollment_date"]),
         "End date": experiment["end_date"],
         "Data": _range(experiment["data_from"], experiment["data_through"]),

@@ -1,5 +1,6 @@
 """Which of a metric's many rows its section shows, and under what labels."""
 
+import re
 from dataclasses import dataclass
 
 from truelift.document import Headline, Row
@@ -53,7 +54,7 @@ class Focus:
         """Everyone first, then the exposed, then each segment."""
         wanted = (r for r in rows if r["segment"] == "all" or r["analysis_basis"] == self.basis)
         found = self._main(list(filter(self._in_main_window, wanted)))
-        found.sort(key=lambda each: (each.row["segment"] != "all", each.row["analysis_basis"]))
+        found.sort(key=lambda each: _segment_order(each.row))
         return [(_segment_name(each.row), each) for each in found] if found[1:] else []
 
     def by_statistic(self, rows: list[Row]) -> Labelled:
@@ -77,6 +78,12 @@ def _window_name(row: Row, kind: str) -> str:
     if kind == "table" and is_before(row):  # a table's pre-period has no set length
         return "Before the start"
     return context.window_name(*window(row))
+
+
+def _segment_order(row: Row) -> tuple[bool, str, str]:
+    """By name, with `age=9` before `age=10`."""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), row["segment"])
+    return row["segment"] != "all", row["analysis_basis"], padded
 
 
 def _segment_name(row: Row) -> str:

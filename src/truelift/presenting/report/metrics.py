@@ -11,6 +11,7 @@ from truelift.presenting.report.forest import Forest, forest
 from truelift.presenting.report.spread import Spread, spread
 from truelift.presenting.report.timeline import timeline
 from truelift.presenting.wording import lasting
+from truelift.presenting.wording.findings import relevant
 from truelift.presenting.wording.scores import Score
 
 
@@ -89,7 +90,8 @@ def _panel(
     changes = outlook is not None and outlook.changes
     remarks = []
     if score:
-        remarks = list(dict.fromkeys(filter(None, [*score.remarks, score.headline["note"]])))
+        note = relevant(score.headline["note"], lookup.sequential)
+        remarks = list(dict.fromkeys(filter(None, [*score.remarks, note])))
         rows = [_as_judged(row, score) for row in rows]
     tables = {
         "Windows": focus.by_window(rows, lookup.experiment["kind"]),

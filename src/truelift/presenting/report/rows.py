@@ -7,10 +7,12 @@ from typing import Literal
 from truelift.document import Effect, Estimate, Row
 from truelift.presenting import numbers
 from truelift.presenting.lookup import grouped
+from truelift.presenting.wording.findings import relevant
 
 Scale = Literal["difference", "relative_uplift"]
 Window = tuple[str, int]
 
+_WIDEST = 2.5  # past this, doubt about the control swamps an interval in percent
 _UNKNOWN: Estimate = {"point": None, "lower": None, "upper": None}
 
 
@@ -18,7 +20,7 @@ _UNKNOWN: Estimate = {"point": None, "lower": None, "upper": None}
 class Comparison:
     row: Row  # of the difference, where there is one
     effect: Effect
-    notes: list[str | None]
+    notes: list[str]
 
 
 def window(row: Row) -> Window:
@@ -51,17 +53,24 @@ def comparisons(rows: Iterable[Row], sequential: bool) -> list[Comparison]:
 
 
 def scale_for(effects: Sequence[Effect]) -> Scale:
-    """Percentages, unless most of these effects have no interval in percent."""
-    relative = sum(numbers.is_bounded(effect["relative_uplift"]) for effect in effects)
+    """Percentages, unless many of these effects have no useful interval in percent."""
+    relative = sum(_is_useful(effect["relative_uplift"]) for effect in effects)
     absolute = sum(numbers.is_bounded(effect["difference"]) for effect in effects)
-    return "relative_uplift" if relative and 4 * relative >= 3 * absolute else "difference"
+    return "relative_uplift" if relative and 3 * relative >= 2 * absolute else "difference"
+
+
+def _is_useful(uplift: Estimate) -> bool:
+    point, lower, upper = uplift["point"], uplift["lower"], uplift["upper"]
+    if point is None or lower is None or upper is None:
+        return False
+    return upper - lower < _WIDEST * max(1, abs(point))
 
 
 def _comparison(pair: list[Row], sequential: bool) -> Comparison:
     by_scale = {row["comparison"]: row for row in pair}
     first = by_scale.get("difference", pair[0])
-    notes = [row["note"] for row in pair]
     sequential = sequential and not is_before(first)
+    notes = [relevant(row["note"], sequential) for row in pair]
     if sequential and first["sequential_lower"] is None and first["lower"] is not None:
         sequential, notes = False, [*notes, "An ordinary interval, not an anytime-valid one."]
     effect: Effect = {

@@ -24,11 +24,13 @@ class DrawnScorecard:
     heading: str
     axis: Axis
     lines: list[ScoreLine]
+    quiet: list[ScoreLine]
+    omitted: str
 
 
 def drawn(scorecards: list[Scorecard], lookup: Lookup) -> list[DrawnScorecard]:
     """All branches share one axis, so that they can be compared by eye."""
-    scores = [score for scorecard in scorecards for score in scorecard.scores]
+    scores = [score for card in scorecards for score in [*card.scores, *card.quiet]]
     effects = [effect for s in scores for effect in (s.effect, s.headline["raw"]) if effect]
     uplifts = filter(numbers.is_bounded, (effect["relative_uplift"] for effect in effects))
     axis = effect_axis(uplifts, relative=True)
@@ -37,8 +39,12 @@ def drawn(scorecards: list[Scorecard], lookup: Lookup) -> list[DrawnScorecard]:
         for check in lookup.document["checks"]
         if check["check"] == "preenrollment_bias" and check["status"] in ("warn", "fail")
     }
+
+    def lines(scores: list[Score]) -> list[ScoreLine]:
+        return [_line(score, axis, flagged, lookup) for score in scores]
+
     return [
-        DrawnScorecard(card.heading, axis, [_line(s, axis, flagged, lookup) for s in card.scores])
+        DrawnScorecard(card.heading, axis, lines(card.scores), lines(card.quiet), card.omitted)
         for card in scorecards
     ]
 

@@ -34,7 +34,8 @@ def spread(rows: list[Row], distributions: list[Distribution]) -> Spread:
     """From the rows of single branches, in one window per statistic."""
     by_statistic = grouped(rows, lambda row: row["statistic"])
     whole = [each for each in distributions if all(s in each["quantiles"] for s in _SHARES)]
-    axis = axis_over((each["quantiles"][share] for each in whole for share in _SHARES), most=4)
+    values = {each["quantiles"][share] for each in whole for share in _SHARES}
+    axis = axis_over(values, most=4)
     return Spread(
         by_statistic={
             _title(own[0]): {r["branch"]: numbers.figure(estimate(r), signed=False) for r in own}
@@ -42,7 +43,7 @@ def spread(rows: list[Row], distributions: list[Distribution]) -> Spread:
             if own[0]["parameter"] is None and not own[0]["statistic"].endswith("_raw")
         },
         axis=axis,
-        boxes=[_box(each, axis) for each in whole],
+        boxes=[_box(each, axis) for each in whole] if values - {0, 1} else [],
         curves=[_curve(by_statistic[name]) for name in CURVES if name in by_statistic],
     )
 

@@ -8,7 +8,7 @@ from typing import Literal
 from truelift.document import GROWING, NOVELTY, PRIMACY, STABLE, Trend
 from truelift.presenting import numbers
 from truelift.presenting.lookup import Lookup, grouped
-from truelift.presenting.text import capitalised, counted, joined, sentences
+from truelift.presenting.text import counted, joined, sentences
 from truelift.presenting.wording.findings import SIGNIFICANCE, Answer, Finding, Tone, shortened
 
 Kind = Literal["fading", "recovering", "growing", "stable", "undecided", "untested"]
@@ -71,17 +71,23 @@ def answer(lookup: Lookup) -> Answer:
     if not outlooks:
         return Answer(_QUESTION, "unknown", _why_untested(lookup), [])
     outlooks.sort(key=lambda pair: list(LABELS).index(pair[1].kind))
-    findings = shortened(
-        [
-            Finding(seen.tone, joined(name for name, _ in alike), sentences(seen.label, seen.text))
-            for seen, alike in grouped(outlooks, lambda pair: pair[1]).items()
-        ]
-    )
+    findings = []
+    for label, alike in grouped(outlooks, lambda pair: pair[1].label).items():
+        findings += shortened(_findings(alike), label)
     if _attrition_differs(lookup):
         caveat = "The branches lose units at different rates, which can mimic or hide a change."
         findings.append(Finding("caution", "Attrition", caveat))
     counts = Counter(seen.kind for _, seen in outlooks)
     return Answer(_QUESTION, outlooks[0][1].tone, _tally(counts), findings)
+
+
+def _findings(outlooks: list[tuple[str, Outlook]]) -> list[Finding]:
+    """One for all the effects of which the same is said."""
+    findings = []
+    for seen, alike in grouped(outlooks, lambda pair: pair[1]).items():
+        names, text = [name for name, _ in alike], sentences(seen.label, seen.text)
+        findings.append(Finding(seen.tone, joined(names), text, subjects=names))
+    return findings
 
 
 def _kind(trend: Trend) -> Kind:
@@ -119,7 +125,9 @@ def _tally(counts: dict[Kind, int]) -> str:
         f"{n if index else counted(n, 'effect')} {'is' if n == 1 else 'are'} {kind}"
         for index, (kind, n) in enumerate(decided)
     ]
-    return sentences(capitalised(joined(parts)))
+    if waiting := counts.get("undecided"):
+        parts.append(f"{waiting:,} {'shows' if waiting == 1 else 'show'} no change yet")
+    return sentences(joined(parts))
 
 
 def _why_untested(lookup: Lookup) -> str:

@@ -8,7 +8,7 @@ from truelift.presenting import numbers
 from truelift.presenting.lookup import Lookup
 from truelift.presenting.numbers import Figure
 from truelift.presenting.wording import lasting
-from truelift.presenting.wording.findings import Tone
+from truelift.presenting.wording.findings import Tone, relevant
 
 Kind = Literal["harmed", "fading", "worse", "better", "no_change", "unknown"]
 
@@ -106,17 +106,19 @@ def _remarks(headline: Headline, lookup: Lookup) -> list[str]:
         remarks.append("The interval excludes zero, but the corrected p-value is not below 0.05.")
     if lookup.is_guardrail(headline["metric"]) and verdict != "worse":
         remarks.append(_harm_ruled_out(headline, lookup))
-    if headline["note"] and (verdict == "unknown" or not relative):
-        remarks.append(headline["note"])
+    note = relevant(headline["note"], lookup.sequential)
+    if note and (verdict == "unknown" or not relative):
+        remarks.append(note)
     return remarks
 
 
 def _harm_ruled_out(headline: Headline, lookup: Lookup) -> str:
     share, amount = headline["harm_ruled_out"], headline["harm_ruled_out_absolute"]
     harm = "drop" if lookup.bigger_is_better(headline["metric"]) else "rise"
-    if share is None and amount is None:
+    bound = amount if share is None else share
+    if bound is None:
         return "Guardrail: no harm can be ruled out yet."
-    if (amount if share is None else share) == 0:
+    if bound == 0:
         return f"Guardrail: any {harm} is ruled out."
-    size = numbers.number(amount) if share is None else numbers.percent(share)
+    size = numbers.ceiling(bound, relative=share is not None)
     return f"Guardrail: a {harm} of more than {size} is ruled out."

@@ -17,7 +17,12 @@ class Scorecard:
 
     heading: str
     scores: list[Score]
-    omitted: str  # what a brief scorecard leaves out
+    quiet: list[Score]  # those without news, set aside in a long summary
+
+    @property
+    def omitted(self) -> str:
+        more = "more " if self.scores else ""
+        return f"{len(self.quiet):,} {more}with no clear change" if self.quiet else ""
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,7 @@ class Summary:
         return [text for text in (self.description, self.scope, self.method, *self.notes) if text]
 
 
-def summarise(lookup: Lookup, *, brief: bool = False) -> Summary:
-    """With `brief`, long scorecards keep only the lines that hold news."""
+def summarise(lookup: Lookup) -> Summary:
     experiment = lookup.experiment
     every = scores(lookup)
     by_branch = grouped(every, lambda score: score.headline["branch"])
@@ -53,7 +57,7 @@ def summarise(lookup: Lookup, *, brief: bool = False) -> Summary:
         moved=moved.answer(every, lookup),
         lasting=lasting.answer(lookup),
         scorecards=[
-            _scorecard(branch, by_branch[branch], lookup, brief and len(every) > MOST_LINES)
+            _scorecard(branch, by_branch[branch], lookup, len(every) > MOST_LINES)
             for branch in dict.fromkeys([*lookup.treatments, *by_branch])
             if branch in by_branch
         ],
@@ -63,8 +67,7 @@ def summarise(lookup: Lookup, *, brief: bool = False) -> Summary:
     )
 
 
-def _scorecard(branch: str, every: list[Score], lookup: Lookup, cut: bool) -> Scorecard:
-    kept = [score for score in every if not cut or score.kind != "no_change" or score.remarks]
-    left = len(every) - len(kept)
-    omitted = f"{left:,} {'more ' if kept else ''}with no clear change." if left else ""
-    return Scorecard(f"{branch} against {lookup.control}", kept, omitted)
+def _scorecard(branch: str, every: list[Score], lookup: Lookup, long: bool) -> Scorecard:
+    parts = grouped(every, lambda score: long and score.kind == "no_change" and not score.remarks)
+    heading = f"{branch} against {lookup.control}"
+    return Scorecard(heading, parts.get(False, []), parts.get(True, []))

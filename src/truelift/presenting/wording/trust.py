@@ -13,7 +13,7 @@ TITLES = {
     "sample_ratio_by_date": "Sample ratio by date",
     "sample_ratio_by_segment": "Sample ratio by segment",
     "sample_ratio_exposed": "Sample ratio among the exposed",
-    "multiple_branches": "Units in several branches",
+    "multiple_branches": "One branch per unit",
     "id_match": "Matching of ids",
     "data_coverage": "Data coverage",
     "history": "Length of history",
@@ -24,6 +24,7 @@ TITLES = {
     "attrition": "Attrition",
     "segment_effects": "Effects by segment",
 }
+_MOST_ERRORS = 10
 # Gravest first.
 STATUSES: dict[Status, tuple[Tone, str]] = {
     "fail": ("bad", "Failed"),
@@ -55,11 +56,11 @@ def alerts(lookup: Lookup) -> list[Finding]:
     """What must be read before any number: failed checks, unmatched ids and broken metrics."""
     urgent = sorted(filter(_is_urgent, _soundness(lookup)), key=lambda c: c["check"] != "id_match")
     by_message = grouped(lookup.document["errors"], lambda error: error["message"])
-    broken = [
-        Finding("bad", f"Not computed: {joined(lookup.name(e['metric']) for e in errors)}", message)
-        for message, errors in by_message.items()
-    ]
-    return [*findings(urgent, lookup), *shortened(broken)]
+    broken = []
+    for message, errors in by_message.items():
+        names = [lookup.name(error["metric"]) for error in errors]
+        broken.append(Finding("bad", f"Not computed: {joined(names)}", message, subjects=names))
+    return [*findings(urgent, lookup), *shortened(broken, "Also not computed", _MOST_ERRORS)]
 
 
 def answer(lookup: Lookup) -> Answer:
@@ -110,8 +111,8 @@ def _without_echo(finding: Finding, every: list[Finding], above: list[Finding]) 
     text, remedy = finding.text, finding.remedy
     for other in every:
         text = text.replace(f" {other.text}", "")
-    if remedy and any(remedy == other.remedy for other in above):
-        remedy = None
+    for other in above:
+        remedy = (remedy or "").removeprefix(other.remedy or "").strip() or None
     return replace(finding, text=text, remedy=remedy)
 
 
@@ -140,7 +141,7 @@ def _verdict(checks: list[Check], lookup: Lookup) -> tuple[Tone, str]:
     if failed:
         return (
             "bad",
-            f"Not as it stands: {counted(len(failed), 'check')} failed ({_names(failed)}).",
+            f"Not as it stands: {counted(len(failed), 'check')} failed.",
         )
     if any(map(_is_urgent, warned)):
         return "caution", "Not until the ids are checked: few units match any event."
@@ -170,7 +171,3 @@ def _only_chance_repaired(checks: list[Check], lookup: Lookup) -> bool:
         and bool(affected)
         and all(h["raw"] is not None and not h["lead_with_raw"] for h in affected)
     )
-
-
-def _names(checks: list[Check]) -> str:
-    return joined(title(check["check"]).lower() for check in checks)
