@@ -90,10 +90,12 @@ class Chunk:
         return (~member).view(np.int8)
 
     def exposed(self, dates: Span | None) -> Bools:
-        if dates is None:
+        signal = next((each for each in self.whole.job.formulas if each.kind == "exposure"), None)
+        if signal is None:
             return self.whole.columns["tl_exposed"][self.rows] > 0
-        signal = next(series for series in self.whole.job.formulas if series.kind == "exposure")
         seen = self._all_bins(signal) > 0
+        if dates is None:
+            return seen.any(axis=0)
         ages = np.arange(len(seen), dtype=np.int32)[:, None]
         return (seen & (ages >= dates[0] - self.entry) & (ages <= dates[1] - self.entry)).any(
             axis=0

@@ -1,0 +1,1 @@
+"""PostgreSQL joins and windows the logs, and streams a row for each unit and day."""

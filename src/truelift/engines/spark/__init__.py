@@ -1,0 +1,1 @@
+"""Spark builds and reduces the unit table on its executors. Only summaries come back."""
