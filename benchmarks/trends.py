@@ -1,4 +1,4 @@
-"""Error rates of the trend verdicts, beside the row regression. Prints the tables of docs/trends.md.
+"""Error rates of the trend verdicts, beside the row regression: the tables of docs/trends.md.
 
 Usage: python benchmarks/trends.py [false-alarms | power | long-run] [--runs N]
 """
@@ -18,7 +18,7 @@ from truelift.document import NOVELTY, STABLE
 
 PLATEAU = 0.03
 # Time constants in days, and initial lifts at which the row regression finds 10-40% of the fades.
-FADES = {1: 0.125, 3: 0.062, 7: 0.048, 20: 0.058}
+FADES = {1: 0.1, 3: 0.05, 7: 0.037, 20: 0.041}
 SHAPES = {
     "Exponential, 1 day": exponential(1),
     "Exponential, 3 days": exponential(3),

@@ -126,7 +126,7 @@ def _lines(
 def _trends(
     rows: TimedRows, lines: list[Lines | None], labels: Sequence[str], metric: str
 ) -> list[Trend]:
-    panel = rows.panel()
+    panel = rows.panel
     if panel.kind != "rows":
         return assess(panel, metric=metric, labels=labels, control=0)
     first = rows.axis.earliest

@@ -130,8 +130,8 @@ class _Units:
     @classmethod
     def of(cls, ticks: Ticks, times: Floats, branch: Ints, branches: int, unit: Ints) -> "_Units":
         size, chunks = int(unit.max()) + 1, slices(len(times), CHUNK_ROWS)
-        age, unit_branch = np.empty(len(times), np.int32), np.full(size, -1, branch.dtype)
-        entry = np.full(size, 0 if ticks.from_start else ticks.count, np.int32)
+        age, unit_branch = np.empty(len(times), np.int16), np.full(size, -1, branch.dtype)
+        entry = np.full(size, 0 if ticks.from_start else ticks.count, np.int16)
         for rows in chunks:
             age[rows] = ticks.read(times[rows])
             unit_branch[unit[rows]] = branch[rows]
@@ -153,7 +153,7 @@ class _Units:
             bins = np.searchsorted(ages[edges[1:-1]], np.arange(ticks.count), side="right")
             age = bins.astype(np.int8)[age]
         layout = replace(layout, partial=True)
-        return cls(layout, unit, age, unit_branch, branches, entry + ticks.first)
+        return cls(layout, unit, age, unit_branch, branches, entry.astype(int) + ticks.first)
 
     def panel(self, values: Floats, covariates: Sequence[Floats]) -> Panel:
         blocks = slices(len(self.branch), BLOCK_UNITS)

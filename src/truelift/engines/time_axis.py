@@ -29,6 +29,7 @@ class TimeAxis:
     calendar: bool
     earliest: float  # NaN if any time is null
     zone: str | None = None
+    whole: bool = False  # every time is a whole number
 
     def ahead(self, time: float) -> float:
         """How many days the column's clocks are ahead of UTC at this time."""
@@ -43,9 +44,9 @@ def time_axis(
     times, zone = _as_floats(column, name), getattr(column.type, "tz", None)
     begins = None if start is None else _start(start, column.type, name, date_order)
     unit = "day" if pa.types.is_temporal(column.type) else name
-    return TimeAxis(
-        times, begins, unit, _is_dated(column.type), float(times.min(initial=np.inf)), zone
-    )
+    whole = pa.types.is_integer(column.type) or pa.types.is_date(column.type)
+    earliest = float(times.min(initial=np.inf))
+    return TimeAxis(times, begins, unit, _is_dated(column.type), earliest, zone, whole)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""The usable rows of a table of one metric over time, and the sums that the row regression needs."""
+"""The usable rows of a table of one metric over time, and the sums for its row regression."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
@@ -37,12 +37,20 @@ class TimedRows:
             rows = rows._without("no time", np.isnan(rows.axis.times))
         if rows.unit is not None and rows.unit.min(initial=0) < 0:
             rows = rows._without(NO_ID, rows.unit < 0)
-        if rows.unit is not None and (strays := rows._strays(rows.unit)).any():
-            rows = rows._without(SEVERAL_BRANCHES, strays[rows.unit])
+        if rows.unit is not None:
+            strays = rows.unit[rows._unit_branches.take(rows.unit) != rows.branch]
+            if len(strays):
+                rows = rows._without(SEVERAL_BRANCHES, np.isin(rows.unit, strays))
         return rows
 
     def moments(self) -> Moments:
         """[branch] of the metric and the time."""
+        layout, by_age = self.panel.layout, self.panel.moments
+        exact = self.axis.whole and layout.clock.step == 1 and layout.bins == len(layout.ages)
+        if exact and self.panel.kind == "rows":  # each bin is one time, so the rows need no pass
+            both = by_age.combine(np.array([[1.0], [0.0]]))
+            both.mean[..., 1] = self.axis.earliest + layout.ages
+            return both.pool(axis=1)
 
         def one(rows: slice) -> Moments:
             grouping = Grouping.of(self.branch[rows], (self.branches,))
@@ -63,7 +71,7 @@ class TimedRows:
             residual = self.values[rows] - level.take(branch) - slope.take(branch) * time
             return unit[rows], residual, residual * time
 
-        unit_branch = self._unit_branches(unit)
+        unit_branch = self._unit_branches
         scores = np.zeros((2, len(unit_branch)))
         for units, *parts in in_threads(one, slices(len(unit), CHUNK_ROWS)):
             for score, part in zip(scores, parts, strict=True):
@@ -71,20 +79,17 @@ class TimedRows:
         sums = Moments.of([scores], Grouping.of(unit_branch, (self.branches,)))
         return Clusters(sums.count, sums.cross)  # the scores of a branch already sum to 0
 
+    @cached_property
     def panel(self) -> Panel:
         return panels(self.axis, self.branch, self.branches, self.unit, {"": self.values}, {})[""]
 
-    def _unit_branches(self, unit: Ints) -> Ints:
+    @cached_property
+    def _unit_branches(self) -> Ints:
         """The branch of one of each unit's rows; -1 for a unit without any."""
-        found = np.full(int(unit.max(initial=-1)) + 1, -1, self.branch.dtype)
-        found[unit] = self.branch
+        assert self.unit is not None
+        found = np.full(int(self.unit.max(initial=-1)) + 1, -1, self.branch.dtype)
+        found[self.unit] = self.branch
         return found
-
-    def _strays(self, unit: Ints) -> Bools:
-        branches = self._unit_branches(unit)
-        strays = np.zeros(len(branches), np.bool_)
-        strays[unit[branches.take(unit) != self.branch]] = True
-        return strays
 
     def _without(self, reason: str, dropped: Bools) -> "TimedRows":
         counts = np.bincount(

@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 
 from truelift.arrays import Floats
-from truelift.document import NOVELTY, PRIMACY, STABLE, Effect, LeftOut, Trend
+from truelift.document import NOVELTY, PRIMACY, STABLE, Effect, Estimate, LeftOut, Trend
 from truelift.estimates.trend.calendar import Shock
 from truelift.estimates.trend.cells import Cells
 from truelift.estimates.trend.change import PLAIN, Change
@@ -96,10 +96,15 @@ def notes(change: Change, clock: Clock) -> list[str]:
 
 def _change(trend: Trend) -> str:
     start = _amount(trend["initial"], trend)
-    if trend["classification"] == NOVELTY:
-        return f"The effect starts as a gain of {start} and wears off."
-    if trend["classification"] == PRIMACY:
-        return f"The effect starts as a loss of {start} and recovers."
+    if trend["classification"] in (NOVELTY, PRIMACY):
+        novel = trend["classification"] == NOVELTY
+        kind, course = ("gain", "wears off") if novel else ("loss", "recovers")
+        if trend["initial"] and _excludes_zero(trend["initial"]["difference"]):
+            return f"The effect starts as a {kind} of {start} and {course}."
+        return (
+            f"The effect {'worsens' if novel else 'improves'} with time, like a {kind} that "
+            f"{course}, though its start ({start}) is too uncertain to be sure that it was a {kind}."
+        )
     if not trend["fitted"]:
         return f"The effect starts at {start} and grows."
     last = trend["fitted"][-1]
@@ -174,6 +179,10 @@ def _date(tick: int, clock: Clock) -> str:
     if clock.dated:
         return str(np.datetime64(tick, "D"))
     return f"{clock.unit} {clock.origin + tick * clock.step:g}"
+
+
+def _excludes_zero(value: Estimate) -> bool:
+    return (value["lower"] or 0) > 0 or (value["upper"] or 0) < 0
 
 
 def _is_relative(trend: Trend) -> bool:

@@ -21,11 +21,10 @@ from truelift.document import (
 from truelift.estimates.intervals import Gap, t_critical
 from truelift.estimates.multiplicity import correct
 from truelift.estimates.trend.cells import Cells
-from truelift.estimates.trend.change import Change, find_change
+from truelift.estimates.trend.change import FALLING, Change, find_change
 from truelift.estimates.trend.curve import Curve, Series
 from truelift.estimates.trend.forecast import (
     Reading,
-    Z,
     best_scale,
     follow,
     largest_fade,
@@ -38,7 +37,7 @@ from truelift.findings.evidence import WARN, check, estimate_of, number, status_
 from truelift.summaries.panel import WEEK, Clock, Panel
 
 LEVEL = 0.05
-CLEAR_START = 1.645  # the z at which the initial effect's sign is believed, one-sided at 5%
+PLAINLY = 1.645  # the z at which an effect's sign is believed: one-sided, at 5%
 
 
 @dataclass(frozen=True)
@@ -133,12 +132,11 @@ def describe(cells: Cells, change: Change, subject: Subject, *, forecast: bool =
 
 
 def classify(direction: int, initial: Reading, final: Reading, bigger_is_better: bool) -> str:
-    """Name a change by where the effect starts. A start that may be zero counts as zero when the
-    effect ends plainly on the side that it moves to."""
-    from_zero = abs(initial.z) < CLEAR_START and direction * final.z > Z
-    if from_zero or direction * initial.point >= 0:
+    """An effect grows if it ends plainly on the side that it moves to, unless it plainly starts on
+    the other. Any other change is the wearing off of a gain or of a loss."""
+    if direction * final.z > PLAINLY and direction * initial.z > -PLAINLY:
         return GROWING
-    return NOVELTY if (initial.point > 0) == bigger_is_better else PRIMACY
+    return NOVELTY if (direction == FALLING) == bigger_is_better else PRIMACY
 
 
 def too_brief(ages: Floats, clock: Clock) -> bool:

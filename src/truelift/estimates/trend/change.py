@@ -13,6 +13,9 @@ from truelift.estimates.trend.scales import Scale, scales, without
 from truelift.estimates.trend.shapes import trial_shapes
 
 FALLING, RISING = -1, 1
+# The share of the error rate that the test spends. The rest is kept for what its p-value cannot
+# see: calendar terms chosen from the data, skew, and approximate degrees of freedom.
+SPENT = 0.75
 PLAIN = 0.005  # a calendar pattern is named only if it is this clear on every scale
 
 
@@ -70,6 +73,7 @@ def find_change(cells: Cells, *, straight: bool = False) -> Change:
         (max(each.falling for each in found), FALLING),
         (max(each.rising for each in found), RISING),
     )
+    p_value = p_value if straight else min(p_value / SPENT, 1.0)
     return Change(p_value, direction, found[0], found[1] if found[1:] else None, calendar)
 
 

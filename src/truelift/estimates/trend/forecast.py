@@ -20,7 +20,7 @@ from truelift.estimates.trend.shapes import (
 
 Z = float(t_critical(np.inf))
 RADIUS = 2.45  # shapes within this many standard errors of the best are plausible: χ²(2) at 95%
-GATE = 3.5  # endless shapes must fit worse by this many before a plateau is named
+GATE = 4.0  # endless shapes must fit worse by this many before a plateau is named
 MARGIN = 0.7  # and plausible shapes stay this far from them, which keeps the interval finite
 FEWEST_AGES = 5
 SIMPLER = 2.0  # χ² that a shape must gain on the exponential to be the one that is reported
