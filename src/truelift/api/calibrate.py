@@ -20,7 +20,7 @@ from truelift.reduction.limits import find_limits
 from truelift.reduction.rerandomise import Rerandomiser
 from truelift.reduction.summarise import Summariser
 
-RUNS = 400
+RUNS = 200
 MOST_RUNS = 100_000
 RUNS_PER_PASS = 25
 

@@ -57,7 +57,7 @@ def parser() -> ArgumentParser:
 
     calibrate = _with_config(command("calibrate", "measure error rates on your own units"))
     calibrate.add_argument(
-        "--runs", type=int, default=400, metavar="N", help="default: %(default)s"
+        "--runs", type=int, default=200, metavar="N", help="default: %(default)s"
     )
     calibrate.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     _json(calibrate)

@@ -13,6 +13,7 @@ from truelift.engines.cells.job import Column, Feed
 ADDERS = {"sum": np.add, "count": np.add, "min": np.fmin, "max": np.fmax}
 
 
+@np.errstate(over="ignore", invalid="ignore")  # what is not finite is reported for its metric
 def scatter(
     feed: Feed, batches: Iterable[pa.RecordBatch], branch: Ints, first_slot: int = 0
 ) -> list[Any]:

@@ -34,13 +34,17 @@ class Grouped:
         count = np.bincount(codes, minlength=len(self.branch))
         return np.bincount(codes, values, len(count)) / np.where(count, count, np.nan)
 
+    def varies(self, values: Ints | Floats, rows: Bools | None = None) -> bool:
+        """Whether any unit has two different values."""
+        return bool((self.least(values, rows) < -self.least(-values, rows)).any())
+
     def grouping(self, branches: int) -> Grouping:
         return Grouping.of(self.branch, (1, branches))
 
     def least(self, values: Ints | Floats, rows: Bools | None = None) -> Floats:
         keep = (self.codes >= 0) & (True if rows is None else rows)
         least = np.full(len(self.branch), np.inf)
-        np.minimum.at(least, self.codes[keep], values[keep].astype(np.float64))
+        np.fmin.at(least, self.codes[keep], values[keep].astype(np.float64))
         return least
 
 
@@ -119,11 +123,15 @@ class TableRows:
         numbers = {}
         for series, column in rows.numbers.items():
             values = column.read()
-            if series.name in request.metrics and before is not None:
+            if before is None:
+                numbers[series] = _numbers(units.means(values))
+            elif series.name in request.metrics:
                 numbers[series] = _numbers(units.means(values, ~before))
                 numbers[Series(series.name, "before")] = _numbers(units.means(values, before))
-            else:
-                numbers[series] = _numbers(units.means(values))
+            else:  # a covariate that changes over time counts only before the start
+                numbers[series] = _numbers(
+                    units.means(values, before if units.varies(values) else None)
+                )
         return Sheet(
             units.branch,
             numbers,
@@ -138,12 +146,16 @@ class TableRows:
         return None if self.axis.start is not None else self.units.least(self.axis.times)
 
     def _first(self, units: Grouped, found: Categories) -> Categories:
-        """A unit's label on its earliest row. Among equal rows, the first label in sort order."""
+        """A unit's label on its earliest row. Of several, a segment takes the first in order."""
         earliest = None
         if self.axis is not None:
             earliest = self.axis.times == units.least(self.axis.times)[units.codes]
         codes = np.nan_to_num(units.least(found.codes, earliest), posinf=0)
-        return Categories(codes.astype(found.codes.dtype), found.labels)
+        shares = None
+        if units.varies(found.codes, earliest):
+            flags = ((found.codes == code).astype(np.float64) for code in range(len(found.labels)))
+            shares = np.array([units.means(flag, earliest) for flag in flags])
+        return Categories(codes.astype(found.codes.dtype), found.labels, shares)
 
 
 def _branch_of_units(codes: Ints, count: int, branch: Ints) -> tuple[Ints, Bools]:

@@ -24,6 +24,7 @@ MANY_ROWS = 200_000  # past this, columns are checked on several threads
 class Categories:
     codes: Ints
     labels: tuple[str, ...]  # sorted, and then MISSING_LABEL if it occurs
+    shares: Floats | None = None  # [labels, units], where a unit's rows have several labels
 
     @classmethod
     def of(cls, columns: Columns, name: str) -> "Categories":
@@ -87,7 +88,8 @@ class Sheet:
 
     def _named(self, name: str) -> Iterator[Covariate]:
         if Series(name) in self.numbers:
-            yield from self._numeric(str(name), Series(name))
+            before = Series(name, "before")
+            yield from self._numeric(str(name), before if before in self.numbers else Series(name))
             return
         yield from Covariate.levels(name, self.categories[name].labels)
 
@@ -134,6 +136,8 @@ class Rows:
         if covariate.series is None:
             column, label = covariate.level or ("", "")
             found = self.sheet.categories[column]
+            if found.shares is not None:
+                return found.shares[found.labels.index(label), self.rows]
             return (found.codes[self.rows] == found.labels.index(label)).astype(np.float64)
         series, numbers = covariate.series, self.sheet.numbers[covariate.series]
         if series not in self._read:

@@ -1,0 +1,114 @@
+import tempfile
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from experiments import config, figures, logs, row, rows, run
+
+import truelift
+from truelift.store.query import query
+
+
+@pytest.fixture(scope="module")
+def clean():
+    units, log = logs(units=200)
+    return units, log, figures(row(run(units, log)))
+
+
+@pytest.mark.parametrize(
+    "convert", [pl.from_pandas, pa.table, lambda frame: frame.astype({frame.columns[-2]: str})]
+)
+def test_frames_of_any_library(clean, convert):
+    units, log, expected = clean
+    assert figures(row(run(convert(units), convert(log)))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_globs_with_other_spellings_of_the_columns(clean, tmp_path, suffix):
+    units, log, expected = clean
+    folder = tmp_path / "o'brien [1]"
+    folder.mkdir()
+    log = log.rename(columns={"amount": " Amount ", "client_id": "CLIENT_ID"})
+    for index in range(3):
+        getattr(log[index::3], f"to_{suffix}")(folder / f"part{index}.{suffix}", index=False)
+    units.to_csv(folder / "units.txt", index=False, sep=";")
+    (folder / "test.toml").write_text(f"""
+        experiment = {{ enrollment_period = 2, end_date = 2026-03-18 }}
+        enrollments.path = "units.txt"
+        data_sources.log.path = "part*.{suffix}"
+        metrics.overall = ["amount"]
+        metrics.amount = {{ data_source = "log", select_expression = "SUM(amount)" }}
+    """)
+    assert figures(row(truelift.run(folder / "test.toml"))) == pytest.approx(expected)
+
+
+def test_a_users_connection_is_left_as_it_was(clean):
+    units, log, expected = clean
+    connection = duckdb.connect()
+    connection.register("units", units)
+    connection.from_df(log).create("log")
+    assert figures(row(truelift.run(config(), engine=connection))) == pytest.approx(expected)
+    assert connection.sql("SHOW TABLES").fetchall() == [("log",), ("units",)]
+
+
+def test_inputs_are_not_changed_and_nothing_is_written(clean, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    units, log = clean[0].copy(), clean[1].copy()
+    run(units, log)
+    assert units.equals(clean[0]) and log.equals(clean[1])
+    assert not list(tmp_path.iterdir())
+
+
+def test_spill_files_are_removed_after_an_interrupt(clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr("truelift.engines.cells.job.Job.bytes_per_unit", 1e6)
+    spilled = []
+
+    def interrupt(message):
+        if "part 2" in message:
+            spilled.extend(path for path in tmp_path.rglob("*") if path.is_file())
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(*clean[:2], memory_limit="64MB", progress=interrupt)
+    assert spilled and not list(tmp_path.iterdir())
+
+
+def test_a_wrong_column_gets_the_nearest_name(clean):
+    with pytest.raises(truelift.InputError, match=r"Did you mean 'client_idx'.*client_id_column"):
+        run(clean[0], clean[1].rename(columns={"client_id": "client_idx"}))
+
+
+def test_segment_columns_and_an_exposure_column(clean):
+    units, log, _ = clean
+    units = units.assign(
+        country=["DE", "o'brien", None, "DE"] * 50,
+        seen=units["enrollment_date"] + pd.to_timedelta([0, 1, -1, None, 2] * 40, unit="D"),
+    )
+    settings = config(period="preenrollment_week")
+    settings["enrollments"] |= {"segment_columns": ["country"], "exposure_date_column": "seen"}
+    result = run(units, log, settings)
+    assert {each["segment"] for each in result.statistics} == {
+        "all",
+        "country=DE",
+        "country=o'brien",
+        "country=(missing)",
+    }
+    chosen = units[(units["country"] == "DE") & (units["seen"] >= units["enrollment_date"])]
+    alone = run(chosen, log, config(period="preenrollment_week", start_date="2026-03-02"))
+    assert figures(row(result, segment="country=DE", analysis_basis="exposures")) == pytest.approx(
+        figures(row(alone))
+    )
+
+
+def test_unit_tables_hold_each_units_values(clean, tmp_path):
+    result = run(*clean[:2], out=tmp_path, unit_tables=True)
+    sql = "SELECT AVG(amount) AS mean FROM experiment_enrollments_log_overall_1 WHERE branch = 'control'"
+    (expected,) = rows(
+        result, statistic="mean_lm", period="overall", branch="control", comparison=None
+    )
+    assert query(sql, tmp_path)["mean"][0].as_py() == pytest.approx(expected["point"])
+    assert len(query("FROM enrollments_experiment", tmp_path)) == 200
