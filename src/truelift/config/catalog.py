@@ -73,7 +73,7 @@ class Catalog:
         return bool(entries) and _IS_COMPLETE[self.section](merged(entries[0], entries[1:]))
 
     def _entries(self, name: str, first_layer: int) -> Iterator[Entry]:
-        """What each layer says of `name`. A pattern patches what its own or earlier files define."""
+        """What each layer says of `name`. A pattern patches only what is defined by then."""
         defined = False
         for index, layer in enumerate(self._layers):
             defined = defined or name in layer

@@ -89,7 +89,7 @@ def _split_metrics(top: Entry, problems: Problems) -> tuple[dict[str, Setting], 
 
 
 def _tables(written: Mapping[str, Setting], problems: Problems, prefix: str = "") -> dict[str, str]:
-    tables = {}
+    tables: dict[str, str] = {}
     for name, setting in written.items():
         if isinstance(setting.value, Mapping):  # a dotted name written without quotes
             tables |= _tables(_members(setting, problems), problems, f"{prefix}{name}.")

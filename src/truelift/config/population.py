@@ -10,7 +10,7 @@ from truelift.config.problems import Origin
 from truelift.config.scope import Scope
 from truelift.config.sources import build_source, find_source, rows_origin
 from truelift.errors import InputError
-from truelift.plan.experiment import Enrollments, ExposureSignal, Segment, Source
+from truelift.plan.experiment import Enrollments, ExposureSignal, Segment, SignalLimit, Source
 
 MAX_SEGMENTS = 500
 
@@ -35,7 +35,7 @@ def resolve_enrollments(scope: Scope, layers: Sequence[Layer]) -> Enrollments | 
     if "enrollment_query" in scope.experiment:
         origin = scope.experiment.where("enrollment_query")
         scope.problems.warning(origin, f"Ignored: {last.origin.file} has [enrollments].")
-    scope.origins["enrollments"] = rows_origin(entry).origin
+    scope.origins["enrollments"] = rows_origin(entry)
     source = build_source(scope, "enrollments", entry, "enrollment_date")
     if source is None:
         return None
@@ -61,7 +61,8 @@ def resolve_signal(scope: Scope) -> ExposureSignal | None:
     scope.origins["exposure_signal"] = entry.where("select_expression")
     source = find_source(scope, entry["data_source"])
     condition = scope.sql(entry["select_expression"], "condition")
-    start, end = entry.get("window_start", 0), entry.get("window_end") or "enrollment_end"
+    start: SignalLimit = entry.get("window_start", 0)
+    end: SignalLimit = entry.get("window_end") or ExposureSignal.window_end
     if isinstance(start, int) and isinstance(end, int) and start > end:
         scope.problems.blocker(entry.where("window_start"), "window_start is after window_end.")
     if source is None or condition is None:

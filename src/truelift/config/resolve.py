@@ -116,7 +116,7 @@ def _scope(
 
 
 def _experiment(
-    scope: Scope, layers: Sequence[Layer], outcomes: Mapping[str, Layer], written: Mapping[str, Any]
+    scope: Scope, layers: Sequence[Layer], outcomes: dict[str, Layer], written: Mapping[str, Any]
 ) -> Experiment:
     settings, config = scope.experiment, layers[-1]
     _check_settings(settings, scope.problems)

@@ -1,7 +1,8 @@
 """Runs a Jinja template with no reach outside its variables, and a budget for its work."""
 
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping, Sized
 from datetime import date
+from functools import wraps
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateError, Undefined, nodes, pass_context
@@ -9,12 +10,10 @@ from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
+from truelift.config.budget import LARGEST_VALUE, STEP, Budget, too_much_work
 from truelift.errors import InputError, suggest
 
 MAX_CHARACTERS = 200_000
-_MAX_NODES = 5_000
-_BUDGET = 2_000_000  # characters and items, over every value that a template computes
-_STEP = 20  # what any value costs, however small
 
 # None of these makes a result larger than the product of its arguments' sizes.
 _FILTERS = (
@@ -27,12 +26,13 @@ _METHODS = (
 )
 
 
-def render_template(source: str, variables: Mapping[str, Any]) -> str:
+def render_template(source: str, variables: Mapping[str, Any], budget: Budget) -> str:
     if len(source) > MAX_CHARACTERS:
         raise InputError(f"The template is longer than {MAX_CHARACTERS:,} characters.")
-    sandbox = _Sandbox(variables)
+    budget.spend(10 * len(source))
+    sandbox = _Sandbox(variables, budget)
     try:
-        tree = _Metered().visit(sandbox.parse(source))
+        tree = _Metered(budget).visit(sandbox.parse(source))
         return sandbox.from_string(tree.set_environment(sandbox)).render(variables)
     except InputError:
         raise
@@ -49,10 +49,6 @@ def render_template(source: str, variables: Mapping[str, Any]) -> str:
         raise InputError(f"The template fails: {str(error)[:300].rstrip('.')}.") from None
 
 
-def _too_much() -> InputError:
-    return InputError("The template does too much work. Simplify it.")
-
-
 def _size(value: Any) -> int:
     """Counts a shared part each time it appears, as printing the value would."""
     if isinstance(value, Undefined | LoopContext):
@@ -64,8 +60,8 @@ def _size(value: Any) -> int:
     if isinstance(value, list | tuple):
         total = 0
         for item in value:
-            total += 1 + _size(item)
-            if total > _BUDGET:
+            total += STEP // 4 + _size(item)
+            if total > LARGEST_VALUE:
                 break
         return total
     return len(value) if isinstance(value, Sized) else 1
@@ -73,20 +69,18 @@ def _size(value: Any) -> int:
 
 def _check_growth(*arguments: Any) -> None:
     sizes = sorted(map(_size, arguments))
-    if len(sizes) > 1 and sizes[-1] * sizes[-2] > 10 * _BUDGET:
-        raise _too_much()
+    if len(sizes) > 1 and sizes[-1] * sizes[-2] > 10 * LARGEST_VALUE:
+        raise too_much_work()
 
 
 class _Metered(NodeTransformer):
     """Passes every value that a template reads or computes through the `charge` filter."""
 
-    def __init__(self) -> None:
-        self._count = 0
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
 
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
-        self._count += 1
-        if self._count > _MAX_NODES:
-            raise _too_much()
+        self._budget.spend(5 * STEP)
         if isinstance(
             node, nodes.Block | nodes.Extends | nodes.Include | nodes.Import | nodes.FromImport
         ):
@@ -97,8 +91,7 @@ class _Metered(NodeTransformer):
             node.test = nodes.And(step, node.test) if node.test else step
         is_value = isinstance(node, nodes.Expr) and getattr(node, "ctx", "load") == "load"
         is_part = isinstance(node, nodes.Slice | nodes.NSRef)
-        is_block_filter = isinstance(node, nodes.Filter) and node.node is None
-        if is_block_filter:
+        if isinstance(node, nodes.Filter) and node.node is None:
             raise InputError("A template cannot filter a block.")
         return _charged(node) if is_value and not is_part else node
 
@@ -110,7 +103,7 @@ def _charged(node: nodes.Node) -> nodes.Node:
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**", "%"})
 
-    def __init__(self, variables: Mapping[str, Any]) -> None:
+    def __init__(self, variables: Mapping[str, Any], budget: Budget) -> None:
         class Unknown(StrictUndefined):
             @property
             def _undefined_message(self) -> str:
@@ -122,22 +115,20 @@ class _Sandbox(ImmutableSandboxedEnvironment):
                 return f"{name!r} is not defined. {suggest(name, map(str, known))}"
 
         super().__init__(undefined=Unknown, optimized=False)
-        self._left = _BUDGET
+        self._budget = budget
         self.globals = {"range": self.globals["range"]}
         self.filters = {name: self._bounded(self.filters[name]) for name in _FILTERS.split()}
         self.filters["charge"] = pass_context(lambda context, value: self._charge(value))
 
     def _charge(self, value: Any) -> Any:
-        self._left -= _STEP + _size(value)
-        if self._left < 0:
-            raise _too_much()
+        size = _size(value)
+        self._budget.spend(STEP + size)
+        if size > LARGEST_VALUE:
+            raise too_much_work()
         return value
 
     @staticmethod
     def _bounded(function: Callable[..., Any]) -> Callable[..., Any]:
-        from collections.abc import Iterator
-        from functools import wraps
-
         @wraps(function)
         def bounded(*args: Any, **kwargs: Any) -> Any:
             _check_growth(*args, *kwargs.values())
@@ -160,7 +151,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         owner = None if isinstance(__obj, Undefined) else getattr(__obj, "__self__", None)
         _check_growth(owner, *args, *kwargs.values())
         if isinstance(owner, date) and sum(map(_size, (*args, *kwargs.values()))) > 200:
-            raise _too_much()
+            raise too_much_work()
         result = super().call(__context, __obj, *args, **kwargs)
         is_view = isinstance(owner, dict) and __obj.__name__ != "get"
         return list(result) if is_view else result
@@ -169,10 +160,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if operator == "%" and isinstance(left, str):
             raise InputError("A template cannot format with %. Join text with ~.")
         if operator == "**" and (abs(right) > 64 or _size(left) > 10):
-            raise _too_much()
+            raise too_much_work()
         if operator == "*":
             for count, repeated in ((left, right), (right, left)):
                 is_repeat = isinstance(count, int) and isinstance(repeated, Sized)
-                if is_repeat and count * _size(repeated) > _BUDGET:
-                    raise _too_much()
+                if is_repeat and count * _size(repeated) > LARGEST_VALUE:
+                    raise too_much_work()
         return super().call_binop(context, operator, left, right)

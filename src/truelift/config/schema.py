@@ -69,7 +69,7 @@ EXPERIMENT: Schema = {
     "branches": values.ratios,
     "start_date": values.day,
     "end_date": values.day,
-    "enrollment_period": values.whole(0, values.MAX_DAYS),
+    "enrollment_period": values.whole(0, values.MAX_DAYS, values.Unreadable),
     "enrollment_query": values.sql,
     "segments": values.names,
     "outcomes": values.names,
@@ -194,7 +194,9 @@ STATISTICS: Mapping[str, Schema] = {
     "empirical_cdf": _GRID,
     "kernel_density_estimate": {
         **_GRID,
-        "bandwidth": values.word_or(values.choice(("scott", "silverman")), values.positive),
+        "bandwidth": values.word_or(
+            values.choice(("scott", "silverman", "normal_reference")), values.positive
+        ),
         "kernel": values.text,
         "adjust": values.positive,
     },

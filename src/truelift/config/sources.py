@@ -1,16 +1,21 @@
 """Resolves data sources: their rows, their columns and their joins."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
 
+import sqlglot
 from sqlglot import exp
 
 from truelift.config import schema
 from truelift.config.entries import Entry, Setting, read_entry
 from truelift.config.files import absolute_path
+from truelift.config.problems import Origin
 from truelift.config.scope import Scope
 from truelift.config.templates import string_literal
 from truelift.errors import InputError
 from truelift.plan.experiment import Source, Sql
+from truelift.sql.parse import clear_errors
 
 MAX_JOINED = 16
 
@@ -43,7 +48,7 @@ def find_source(
         if source and section == "data_sources":
             source = replace(source, day0_condition=_day0_condition(scope, entry))
         scope.sources[subject] = source
-        scope.origins[subject] = rows_origin(entry).origin
+        scope.origins[subject] = rows_origin(entry)
     return scope.sources[subject]
 
 
@@ -55,8 +60,8 @@ def build_source(scope: Scope, name: str, entry: Entry, time_name: str) -> Sourc
     return Source(name, rows, _id_column(scope, entry), time_column, None, entry.get("date_order"))
 
 
-def rows_origin(entry: Entry) -> Setting | Entry:
-    return entry.settings.get("path") or entry.settings.get("from_expression") or entry
+def rows_origin(entry: Entry) -> Origin:
+    return entry.where("path" if "path" in entry else "from_expression")
 
 
 def _id_column(scope: Scope, entry: Entry) -> Sql:
@@ -141,17 +146,14 @@ def _join_condition(left: Source, right: Source, join: Entry, dialect: str) -> s
 
 
 def _qualified(column: Sql, table: str, dialect: str) -> str:
-    from truelift.sql.parse import parse_expression
-
-    try:
-        holder = exp.Paren(this=parse_expression(column))
-        if column.text.replace(" ", "_").isidentifier():
-            raise InputError(column.text)
-    except InputError:  # a plain name, perhaps with spaces
-        return f"{_quoted(table, dialect)}.{_quoted(column.text, dialect)}"
-    for node in list(holder.find_all(exp.Column)):
-        node.replace(exp.Dot.build([exp.to_identifier(table), *node.parts]))
-    return holder.sql(dialect)
+    """A column's name or expression, as seen from outside its table."""
+    if not re.fullmatch(r"[\w ]+", column.text):
+        with suppress(InputError), clear_errors():
+            holder = exp.Paren(this=sqlglot.parse_one(column.text, read=column.dialect))
+            for node in list(holder.find_all(exp.Column)):
+                node.replace(exp.Dot.build([exp.to_identifier(table), *node.parts]))
+            return holder.sql(dialect)
+    return f"{_quoted(table, dialect)}.{_quoted(column.text, dialect)}"
 
 
 def _quoted(name: str, dialect: str) -> str:

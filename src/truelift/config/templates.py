@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from sqlglot import exp
 
+from truelift.config.budget import LARGEST_VALUE, Budget, too_much_work
 from truelift.config.entries import Entry
 from truelift.errors import InputError
 
@@ -31,9 +32,10 @@ _STAND_INS = {"start_date": date(2000, 1, 1), "end_date": date(2000, 3, 1), "enr
 _EXPERIMENTER_FIELDS = (
     "app_id boolean_pref bucket_config bucket_count bucket_start channel dataset_id"
     " enrollments_query_type is_enrollment_paused is_high_population is_private is_rollout"
-    " randomization_unit sample_size skip status type"
+    " randomization_unit sample_size skip status type do_rerun do_rerun_timestamp exposure_signal"
+    " outcomes segments"
 )
-_IS_JINJA = re.compile(r"\{[{%#]")
+_JINJA_STATEMENT = re.compile(r"\{%[-+]?\s*+\w+\s|\{#")
 _USES_EXPERIMENT = re.compile(r"\{[{%][^{}]{0,500}?\bexperiment\s*[.\[]")
 
 
@@ -45,17 +47,19 @@ class Templates:
     parameters: Mapping[str, Entry]
     functions: Mapping[str, str]  # the library's, in BigQuery's dialect
     need_data: bool
+    budget: Budget = field(default_factory=Budget)
 
     def expression(self, text: str, dialect: str) -> str:
         """A metric's or segment's expression, or an enrollment query."""
-        return self.plain(self._jinja(text, dialect) if _IS_JINJA.search(text) else text)
+        is_jinja = "{{" in text or _JINJA_STATEMENT.search(text)
+        return self.plain(self._jinja(text, dialect) if is_jinja else text)
 
     def plain(self, text: str) -> str:
         return text.replace("{experiment_slug}", self.slug)
 
     def rows(self, text: str, dialect: str) -> str:
         """A from_expression. Unless it uses `experiment`, `{{` is a literal brace."""
-        if _USES_EXPERIMENT.search(text) or "{%" in text:
+        if _USES_EXPERIMENT.search(text) or _JINJA_STATEMENT.search(text):
             text = self._jinja(text, dialect)
         return self.plain(text.replace("{{", "{").replace("}}", "}") if "{{" in text else text)
 
@@ -67,7 +71,7 @@ class Templates:
         variables: dict[str, Any] = {name: _helper(body) for name, body in helpers.items()}
         variables["experiment"] = _Fields(self._fields())
         variables["parameters"] = self._parameters(dialect) if "parameters" in text else {}
-        return render_template(text, variables)
+        return render_template(text, variables, self.budget)
 
     def _parameters(self, dialect: str) -> dict[str, str]:
         filled = {name: _parameter(entry, dialect) for name, entry in self.parameters.items()}
@@ -132,7 +136,13 @@ def string_literal(text: str, dialect: str) -> str:
 
 def _helper(body: str) -> Callable[[Any], str]:
     pieces = [piece.replace("{{", "{").replace("}}", "}") for piece in body.split("{select_expr}")]
-    return lambda select_expr: str(select_expr).join(pieces)
+
+    def helper(select_expr: Any) -> str:
+        if len(pieces) * len(str(select_expr)) > LARGEST_VALUE:
+            raise too_much_work()
+        return str(select_expr).join(pieces)
+
+    return helper
 
 
 def _parameter(entry: Entry, dialect: str) -> str | None:

@@ -104,7 +104,7 @@ def number(expected: str = "a number", holds: Callable[[float], bool] = math.isf
     return read
 
 
-def whole(lowest: int, highest: int) -> Kind:
+def whole(lowest: int, highest: int, not_a_number: type[BadValue] = BadValue) -> Kind:
     expected = f"a whole number from {lowest:,} to {highest:,}"
     as_number = number(expected, lambda value: lowest <= value <= highest and value % 1 == 0)
 
@@ -112,7 +112,7 @@ def whole(lowest: int, highest: int) -> Kind:
         try:
             return int(as_number(int(value) if isinstance(value, str) else value))
         except ValueError:
-            raise Unreadable(f"Write {expected}.") from None
+            raise not_a_number(f"Write {expected}.") from None
 
     return read
 

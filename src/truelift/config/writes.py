@@ -23,9 +23,10 @@ def refuse_writes(scope: Scope, own_layers: Sequence[Layer]) -> None:
     """Checks the SQL that the experiment uses, and all the rest in the user's own files."""
     used = {use.origin for use in scope.uses}
     rest = [use for layer in own_layers for use in _written(layer, scope) if use.origin not in used]
+    rest = [_filled(use, scope) for use in rest]
     if sum(len(use.sql.text) for use in rest) > MAX_SQL_CHARACTERS:
         raise InputError(f"A config's SQL can total at most {MAX_SQL_CHARACTERS:,} characters.")
-    for use in (*scope.uses, *(_filled(use, scope) for use in rest)):
+    for use in (*scope.uses, *rest):
         if use.role == "column" and _HEADING.fullmatch(use.sql.text):
             continue
         try:

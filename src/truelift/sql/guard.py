@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sqlglot import exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from truelift.errors import InputError
 from truelift.sql.calls import written_name
@@ -16,8 +16,9 @@ class WriteError(InputError):
 
 _VERBS = re.compile(
     r"alter|analyze|attach|begin|cache|call|checkpoint|comment|commit|copy|create|declare|delete"
-    r"|detach|do|drop|execute|export|force|grant|import|insert|install|load|lock|merge|msck|pragma"
-    r"|prepare|refresh|reindex|reset|revoke|rollback|set|truncate|uncache|update|use|vacuum",
+    r"|detach|do|drop|execute|explain|export|force|grant|import|insert|install|load|lock|merge"
+    r"|msck|pragma|prepare|refresh|reindex|reset|revoke|rollback|set|truncate|uncache|update|use"
+    r"|vacuum",
     re.IGNORECASE,
 )
 # After a column that happens to be named like a verb: `load AND ...`, `CAST(copy AS INT)`.
@@ -43,6 +44,8 @@ _STATEMENTS = (
     exp.TruncateTable,
     exp.Use,
 )
+_CLAUSE_NAMES = {"into": "SELECT INTO", "lock": "A locking clause"}
+_PLAIN_WORDS = re.compile(r"\w*([ .:]\w+){0,3}")
 # Functions that change state, reach other systems, reveal credentials or run SQL held in a string.
 _FUNCTIONS = re.compile(
     r"""
@@ -82,12 +85,23 @@ def refuse_statements(tokens: Sequence[Token]) -> None:
 def refuse_writes(tree: exp.Expr) -> None:
     for node in tree.walk():
         if isinstance(node, _STATEMENTS):
-            names = {exp.Into: "SELECT INTO", exp.Lock: "A locking clause"}
-            raise _refusal(names.get(type(node), node.key.upper()))
+            raise _refusal(_CLAUSE_NAMES.get(node.key, node.key.upper()))
+        if _is_written_bare(node) and not _PLAIN_WORDS.fullmatch(node.name):
+            raise InputError(f"{node.name[:60]!r} is not a keyword or a date part.")
         if isinstance(node, exp.Func):
             name = written_name(node).rpartition(".")[2]
             if _FUNCTIONS.fullmatch(name):
                 raise _refusal(f"The function {name}")
+
+
+def _is_written_bare(node: exp.Expr) -> bool:
+    """sqlglot writes some strings, such as a date part, without their quotes."""
+    place = (type(node.parent), node.arg_key)
+    is_word = node.arg_key == "unit" or place in (
+        (exp.Extract, "this"),
+        (exp.Collate, "expression"),
+    )
+    return isinstance(node, exp.Var) or (is_word and node.is_string)
 
 
 def _is_verb(token: Token) -> bool:

@@ -3,15 +3,19 @@
 Each operation keeps the name of its dialect, so that any part of the tree can be rendered alone.
 """
 
+import re
+
 from sqlglot import exp
 
-from truelift.sql.calls import only_if, operand, rewrite
+from truelift.sql.calls import only_if, operand, rewrite, written_name
 from truelift.sql.mozfun import expand_mozfun
 
 _OPERATIONS = (exp.Func, exp.Binary, exp.Bracket, exp.Unnest)
 # DuckDB's aggregates that sqlglot takes for ordinary functions.
-_AGGREGATES = frozenset(
-    ["approx_top_k", "arbitrary", "arg_max_null", "arg_min_null", "bitstring_agg", "entropy", "favg", "fsum", "geomean", "geometric_mean", "histogram", "kahan_sum", "kurtosis_pop", "mad", "product", "reservoir_quantile", "sem", "sumkahan", "wavg", "weighted_avg"]
+_AGGREGATES = re.compile(
+    r"approx_top_k|arbitrary|arg_(max|min)_null|bitstring_agg|entropy|favg|fsum|geomean|mad|product"
+    r"|geometric_mean|histogram|kahan_sum|kurtosis_pop|reservoir_quantile|sem|wavg|weighted_avg",
+    re.IGNORECASE,
 )
 
 
@@ -39,7 +43,7 @@ def _aggregate(node: exp.Expr) -> exp.Expr | None:
             return _count_distinct(node.this)
         case exp.Anonymous(expressions=[value]) if node.name.lower() == "mean":
             return exp.Avg(this=value)
-        case exp.Anonymous() if node.name.lower() in _AGGREGATES and node.arg_key != "expression":
+        case exp.Anonymous() if _AGGREGATES.fullmatch(written_name(node)):
             return exp.AnonymousAggFunc(this=node.name, expressions=node.expressions)
         case exp.WithinGroup(this=exp.PercentileCont() | exp.PercentileDisc() as percentile):
             ordered = node.expression.expressions[0]
@@ -76,7 +80,9 @@ def _arithmetic(node: exp.Expr) -> exp.Expr | None:
 def _can_overflow(product: exp.Mul) -> bool:
     """Whether a product could be one of two 32-bit integers, and is not a number of days."""
     factors = (product.this, product.expression)
-    if any(isinstance(each, exp.Mul | exp.Div | exp.Interval | exp.AggFunc) for each in factors):
+    if any(isinstance(each, exp.Mul | exp.Div | exp.Interval) for each in factors):
+        return False
+    if product.find(exp.AggFunc):  # sums and counts are wide already
         return False
     constants = [factor for factor in factors if factor.is_number]
     if not all(constant.is_int for constant in constants):

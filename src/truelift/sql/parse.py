@@ -8,7 +8,7 @@ from typing import cast
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from truelift.errors import InputError
 from truelift.plan.experiment import Sql
@@ -52,6 +52,8 @@ def clear_errors() -> Iterator[None]:
     except RecursionError:
         raise _too_deep() from None
     except ParseError as error:
+        if "recursion depth" in str(error)[:100]:
+            raise _too_deep() from None
         raise InputError(f"The SQL does not parse: {_describe(error)}") from None
     except SqlglotError as error:
         raise InputError(f"The SQL cannot be read: {str(error)[:200]}") from None

@@ -5,6 +5,7 @@ from functools import cache
 from types import MappingProxyType
 
 from sqlglot import Dialect, exp
+from sqlglot.tokenizer_core import TokenType
 
 from truelift.sql.calls import rewrite, written_name
 from truelift.sql.parse import clear_errors
@@ -35,7 +36,11 @@ def render(tree: exp.Expr, engine: str, tables: Mapping[str, str] = MappingProxy
         replace_tables(tree, tables)
         if engine != "duckdb":
             tree = rewrite(tree, aggregates.mask_filter)
-        return writer.text(rewrite(tree, translate))
+        sql = writer.text(rewrite(tree, translate))
+        tokens = Dialect.get_or_raise(engine).tokenize(sql) if ";" in sql else []
+    if any(token.token_type == TokenType.SEMICOLON for token in tokens):
+        raise writer.untranslatable("Text with a semicolon in this place")
+    return sql
 
 
 def _require_translation(call: exp.Func, writer: Writer) -> None:

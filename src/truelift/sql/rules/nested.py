@@ -79,7 +79,8 @@ def _unnest(node: exp.Unnest, writer: Writer) -> Replacement:
 def _on_duckdb(items: exp.Expr, name: str, position: str, writer: Writer) -> str:
     columns = [f"UNNEST(_items) AS {name}"] * bool(name) + ["UNNEST(_items, max_depth := 2)"]
     columns += [f"GENERATE_SUBSCRIPTS(_items, 1) - 1 AS {position}"] * bool(position)
-    return f"(SELECT {', '.join(columns)} FROM (SELECT {_entries(items, writer)} AS _items))"
+    rows = f"(SELECT {', '.join(columns)} FROM (SELECT {_entries(items, writer)} AS _items))"
+    return f"{rows} AS {name}" if name else rows
 
 
 def _on_spark(items: exp.Expr, name: str, position: str, writer: Writer) -> str:

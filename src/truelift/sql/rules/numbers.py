@@ -125,7 +125,9 @@ def _number_on_postgres(value: str, dialect: str, to_integer: bool, is_safe: boo
     elif to_integer and is_safe:
         is_text = f"CAST(PG_TYPEOF({value}) AS TEXT) IN ('text', 'character varying', 'unknown')"
         arms += f" WHEN {is_text} AND {text} !~ {_WHOLE} THEN NULL"
-    return f"CASE {arms} ELSE {f'TRUNC({number})' if to_integer and dialect == 'spark' else number} END"
+    if to_integer and dialect == "spark":
+        number = f"TRUNC({number})"
+    return f"CASE {arms} ELSE {number} END"
 
 
 def _bit_count(node: exp.BitwiseCount, writer: Writer) -> Replacement:
