@@ -1,10 +1,12 @@
 """The report in real Chromium."""
 
+import json
 import shutil
 
 import pytest
 from presenting.documents import check, document, effect, full, with_awkward_labels
 
+from truelift.cli.main import main
 from truelift.result import Result
 
 pytestmark = pytest.mark.browser
@@ -88,6 +90,16 @@ def test_nothing_is_clipped(visit, build, width):
     tab = visit(build(), width)
     tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert tab.evaluate(FAULTS) == []
+
+
+def test_the_demos_report_is_small_and_whole(visit, tmp_path):
+    assert main(["demo", str(tmp_path / "demo")]) == 0
+    [stored] = (tmp_path / "demo").rglob("result.json")
+    assert stored.with_name("report.html").stat().st_size < 2_000_000
+    tab = visit(json.loads(stored.read_bytes()))
+    for width in (390, 1280):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.evaluate(FAULTS) == []
 
 
 def test_the_page_is_dark_on_request_but_not_in_print(visit):

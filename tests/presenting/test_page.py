@@ -51,7 +51,7 @@ def test_segments_are_marked_by_the_good_direction(bigger_is_better, tone):
     made["statistics"] += comparison_rows("m", "treatment", 0.2, segment="up")
     made["statistics"] += comparison_rows("m", "treatment", 0.2, segment="luck", p_adjusted=0.2)
     text = page.render(made)
-    assert f'<tr class="{tone}"><th>up<' in text and '<tr class="neutral"><th>luck<' in text
+    assert f'<tr class="{tone}"><th>up <' in text and '<tr class="neutral"><th>luck <' in text
 
 
 def test_only_comparisons_with_the_control_are_shown():
@@ -100,6 +100,14 @@ def test_metrics_that_lost_the_same_units_share_a_line():
 
     text = page.render(document(accounting=[account("a", 1), account("b", 2), account("c", 1)]))
     assert re.findall("<th>(units for [^<]*)", text) == ["units for a and c", "units for b"]
+
+
+def test_a_tables_pre_period_is_drawn_before_its_trend():
+    parts = {"headlines": [headline("m", 0.1)], "trends": [trend("m", time_unit="week")]}
+    text = page.render(document({"kind": "table"}, **parts))
+    labels = re.findall(">([^<]+)</span>", between(text, '<div class="x ticks"', "</div>"))
+    assert labels[:2] == ["Before", "0"] and "Weeks since the start" in text
+    assert 'class="dots before"' in text
 
 
 def thinned(value, hint, noise, share):

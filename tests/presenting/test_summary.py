@@ -93,7 +93,7 @@ def test_bias_is_told_once():
     checks = [check("preenrollment_bias", "fail", metric) for metric in ("x", "y", None)]
     text = terminal.render(document(checks=[*checks, check("preenrollment_bias", "warn", "z")]))
     assert text.count("Message of") == text.count("Remedy for") == 1
-    assert "It also concerns x and y." in " ".join(text.split())
+    assert "It concerns x and y." in " ".join(text.split())
 
 
 def test_a_quoted_message_is_told_once():

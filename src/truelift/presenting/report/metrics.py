@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from truelift.document import CurvePoint, MetricInfo, Row
+from truelift.document import CurvePoint, Effect, MetricInfo, Row
 from truelift.presenting.charts.lines import Chart
 from truelift.presenting.lookup import UNIT_COUNT, Lookup, grouped
 from truelift.presenting.report.facts import Fact, of_score, of_trend
@@ -104,7 +104,7 @@ def _panel(
         score,
         facts=of_score(score) if score else [],
         remarks=remarks,
-        chart=timeline(trend, changes, _history(metric, branch, lookup), focus.by_day(rows)),
+        chart=timeline(trend, changes, _past(metric, branch, score, lookup), focus.by_day(rows)),
         outlook=outlook,
         trend_facts=of_trend(trend, outlook) if trend and outlook else [],
         trend_notes=trend["notes"] if trend else [],
@@ -117,7 +117,13 @@ def _as_judged(row: Row, score: Score) -> Row:
     return {**row, "p_adjusted": score.headline["p_adjusted"]} if row is score.row else row
 
 
-def _history(metric: str, branch: str, lookup: Lookup) -> list[CurvePoint]:
+def _past(
+    metric: str, branch: str, score: Score | None, lookup: Lookup
+) -> list[CurvePoint] | Effect:
+    """A table's pre-period is averaged like its other rows, so it shares the curve's scale."""
+    before = score.headline["preenrollment"] if score else None
+    if before and lookup.experiment["kind"] == "table":
+        return before
     histories = lookup.document["histories"]
     curves = (h["curve"] for h in histories if h["metric"] == metric and h["branch"] == branch)
     return sorted(next(curves, []), key=lambda point: point["age"])

@@ -1,20 +1,26 @@
 """The effect by day, from before enrollment to the end."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from truelift.document import CurvePoint, Estimate, Trend
+from truelift.document import CurvePoint, Effect, Estimate, Trend
 from truelift.presenting import numbers
 from truelift.presenting.charts.axis import axis_over, effect_axis
 from truelift.presenting.charts.lines import Canvas, Chart, Layer
 from truelift.presenting.report.rows import Comparison, Scale, scale_for
+from truelift.presenting.text import capitalised
+from truelift.presenting.wording.lasting import duration_unit
 
 _PLATEAU_ROOM = 0.14  # of the ages drawn
 
 
 def timeline(
-    trend: Trend | None, changes: bool, history: list[CurvePoint], daily: Sequence[Comparison]
+    trend: Trend | None, changes: bool, past: list[CurvePoint] | Effect, daily: Sequence[Comparison]
 ) -> Chart | None:
-    """From the trend's curve, or else from the daily windows. Only a change gets a forecast."""
+    """From the trend's curve, or else from the daily windows. Only a change gets a forecast.
+
+    The past is a curve by day, or one figure for a pre-period of no set length.
+    """
     curve, band = (trend["curve"] if trend else []), "Simultaneous 95% band"
     if not curve:
         curve, band = sorted(map(_day, daily), key=lambda point: point["age"]), "Interval by day"
@@ -24,14 +30,20 @@ def timeline(
     change = trend if changes else None
     plateau = _plateau(change, scale)
     unit = trend["time_unit"] if trend else "day"
+    history = past if isinstance(past, list) else [_just_before(curve, past)]
     canvas = _canvas([*history, *curve], scale, plateau)
+    if history is not past:  # its place on the axis is not an age
+        labels = {age: label for age, label in canvas.x.labels.items() if age >= 0}
+        canvas = Canvas(replace(canvas.x, labels={history[0]["age"]: "Before"} | labels), canvas.y)
     layers = [
         *_before(canvas, history, curve, scale),
         *_measured(canvas, curve, scale, "after", "Effect", band),
         *_forecast(canvas, change, plateau, scale),
     ]
     title = f"{'Relative effect' if scale == 'relative_uplift' else 'Difference'} by {unit}"
-    x_title = "Days since enrollment" if unit == "day" else f"Time since the start, in {unit}"
+    x_title = "Days since enrollment"
+    if trend and unit != "day":
+        x_title = f"{capitalised(duration_unit(trend))} since the start"
     return Chart(title, x_title, canvas.x, canvas.y, [layer for layer in layers if layer.path])
 
 
@@ -41,6 +53,11 @@ def _day(comparison: Comparison) -> CurvePoint:
         "n": comparison.row["n"],
         **comparison.effect,
     }
+
+
+def _just_before(curve: list[CurvePoint], effect: Effect) -> CurvePoint:
+    first, last = curve[0]["age"], curve[-1]["age"]
+    return {"age": min(first, 0) - ((last - first) / 4 or 1), "n": 0, **effect}
 
 
 def _plateau(change: Trend | None, scale: Scale) -> Estimate | None:

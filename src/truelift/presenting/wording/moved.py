@@ -46,7 +46,7 @@ def answer(scores: list[Score], lookup: Lookup) -> Answer:
     for title, alike in grouped(scores, lambda score: _news(score, lookup)).items():
         if title:
             most = _MOST_GUARDRAILS if title == _GUARDRAILS else MOST_FINDINGS
-            findings += shortened(list(map(_finding, alike)), title, most)
+            findings += shortened([_finding(score, lookup) for score in alike], title, most)
     findings += discoveries
     return Answer(_QUESTION, scores[0].tone, _tally(scores, lookup), findings)
 
@@ -66,13 +66,23 @@ def _news(score: Score, lookup: Lookup) -> str | None:
     return "Also with no clear change" if score.remarks else None
 
 
-def _finding(score: Score) -> Finding:
+def _direction(score: Score, lookup: Lookup) -> str | None:
+    """Without this, a gain with a minus sign reads as a mistake."""
+    moved = score.kind not in ("no_change", "unknown")
+    return (
+        "Lower is better"
+        if moved and not lookup.bigger_is_better(score.headline["metric"])
+        else None
+    )
+
+
+def _finding(score: Score, lookup: Lookup) -> Finding:
     if score.kind == "fading":
         lead = f"The gain is fading, so the average of {score.figure} overstates what will last"
     else:
         lead = f"{score.verdict}, {score.figure}" if score.figure.interval else score.verdict
     routine = not score.remarks and score.kind != "fading"
-    text = sentences(lead, *score.remarks)
+    text = sentences(lead, _direction(score, lookup), *score.remarks)
     return Finding(score.tone, score.label, text, routine=routine, subjects=[score.label])
 
 

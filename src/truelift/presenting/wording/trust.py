@@ -102,7 +102,8 @@ def _finding(checks: list[Check], lookup: Lookup) -> Finding:
     rest = (check for check in alike if check["metric"] != first["metric"])
     others = [unnamed_metric({**check, "message": first["message"]}, lookup) for check in rest]
     if any(others) and (first["status"] != "unknown" or first["metric"]):
-        messages.append(f"It also concerns {joined(filter(None, others))}")
+        also = "also " if first["metric"] or not all(others) else ""
+        messages.append(f"It {also}concerns {joined(filter(None, others))}")
     return Finding(tone, heading, sentences(*messages), first["remedy"])
 
 
