@@ -83,7 +83,7 @@ def _row_panel(
     shape = (branches, ticks.count)
     size = CHUNK_ROWS * max(ticks.count // 256, 1)
     by_tick = reduce(add, in_threads(summarise, slices(len(times), size) or [slice(0)]))
-    ages = by_tick.count.any(axis=0).nonzero()[0]
+    ages = np.flatnonzero(by_tick.count.any(axis=0))
     rows = _reference(by_tick.count[:, ages])
     edges = _edges(rows, min(2 * ROWS_PER_BIN, max(rows.sum() // 4, 2)))
     layout = PanelLayout.choose(ages, {ticks.first: 1}, clock=ticks.clock, edges=edges)
@@ -143,7 +143,7 @@ class _Units:
             return np.bincount(codes, minlength=branches * ticks.count)
 
         counts = reduce(add, in_threads(count_ages, chunks)).reshape(branches, -1)
-        ages, enrolled = counts.any(axis=0).nonzero()[0], unit_branch >= 0
+        ages, enrolled = np.flatnonzero(counts.any(axis=0)), unit_branch >= 0
         units = _reference(np.bincount(unit_branch[enrolled], minlength=branches)[:, None])[0]
         edges = _edges(_reference(counts[:, ages]), min(ROWS_PER_BIN, units))
         entries = dict(enumerate(np.bincount(entry[enrolled]).tolist(), ticks.first))
@@ -151,7 +151,7 @@ class _Units:
         layout = PanelLayout.choose(ages, entries, last, clock=ticks.clock, edges=edges)
         if layout.bins < ages[-1] + 1:
             bins = np.searchsorted(ages[edges[1:-1]], np.arange(ticks.count), side="right")
-            age = bins.astype(np.int8)[age]
+            age = bins.astype(np.int16)[age]
         layout = replace(layout, partial=True)
         return cls(layout, unit, age, unit_branch, branches, entry.astype(int) + ticks.first)
 

@@ -53,7 +53,9 @@ def _from_cells(cells: Cells, lines: Lines, subject: Subject) -> Trend:
 def _from_lines(cells: Cells, lines: Lines, span: tuple[float, float], subject: Subject) -> Trend:
     trend, (p_value, direction) = blank(subject, cells.layout.clock), lines.change()
     first, last = map(lines.gap, span)
-    brief = too_brief(cells.layout.ages * cells.layout.clock.step, cells.layout.clock)
+    brief = too_brief(
+        np.multiply(cells.layout.ages, cells.layout.clock.step, dtype=float), cells.layout.clock
+    )
     trend["classification"] = STABLE
     if p_value < LEVEL:
         ends = _reading(first), _reading(last)

@@ -100,10 +100,10 @@ def _change(trend: Trend) -> str:
         novel = trend["classification"] == NOVELTY
         kind, course = ("gain", "wears off") if novel else ("loss", "recovers")
         if trend["initial"] and _excludes_zero(trend["initial"]["difference"]):
-            return f"The effect starts as a {kind} of {start} and {course}."
+            return f"The effect starts as a {kind} ({start}) and {course}."
         return (
             f"The effect {'worsens' if novel else 'improves'} with time, like a {kind} that "
-            f"{course}, though its start ({start}) is too uncertain to be sure that it was a {kind}."
+            f"{course}, though its start ({start}) is too uncertain to call it one."
         )
     if not trend["fitted"]:
         return f"The effect starts at {start} and grows."

@@ -203,7 +203,7 @@ def _describe_stability(trend: Trend, curve: Curve, change: Change) -> None:
 
 
 def _series(curve: Curve, change: Change) -> tuple[Series, Series | None]:
-    relative = change.relative and curve.uplifts(change.relative.patterns.terms)
+    relative = curve.uplifts(change.relative.patterns.terms) if change.relative else None
     return curve.differences(change.absolute.patterns.terms), relative
 
 

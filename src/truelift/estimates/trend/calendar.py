@@ -119,9 +119,9 @@ def _weekday_test(
     if not week.size:
         return 1.0, np.zeros(WEEK)
     explained = week.T @ residual
-    any_days = _p_value(explained @ explained, len(explained), residual, df - len(explained))
+    any_days = _p_value(float(explained @ explained), len(explained), residual, df - len(explained))
     pair = _gains(scale, without(basis, scale.whiten(weekends)), residual).max()
-    profile = np.linalg.lstsq(week.T @ columns, explained)[0]
+    profile = np.linalg.lstsq(week.T @ columns, explained)[0].astype(float)
     return min(1.0, 2 * any_days, 2 * WEEK * _p_value(pair, 1, residual, df - 1)), profile
 
 
@@ -135,4 +135,5 @@ def _p_value(gain: float, terms: int, residual: Floats, df: int) -> float:
     """An F test that takes the noise from what is left, where that is more than expected."""
     if df < 2:
         return 1.0
-    return float(fdtrc(terms, df, gain / terms / max(1, (residual @ residual - gain) / df)))
+    noise = max(1.0, float(residual @ residual - gain) / df)
+    return float(fdtrc(terms, df, gain / terms / noise))

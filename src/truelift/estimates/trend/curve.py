@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
 
 from truelift.arrays import Bools, Floats
 from truelift.estimates.intervals import Gap, satterthwaite, t_critical
@@ -73,9 +74,9 @@ class Curve:
         """Critical values that hold for all ages at once, 95% of the time."""
         spread, df = self.points.std_err, np.median(self.df)
         correlation = self.covariance.sum(axis=0) / np.outer(spread, spread)
-        levels = 1 - 0.05 / np.geomspace(1, len(spread), 24)
-        holds = largest_t_tail(t_critical(df, levels), df, correlation) <= 0.05 + 1e-9
-        return t_critical(self.df, float(levels[holds.argmax()]))
+        pointwise = 0.05 / np.geomspace(1, len(spread), 24)
+        holds = largest_t_tail(stdtrit(df, 1 - pointwise / 2), df, correlation) <= 0.05 + 1e-9
+        return t_critical(self.df, 1 - float(pointwise[holds.argmax()]))
 
     def differences(self, terms: Floats) -> Series:
         """`terms` are the calendar patterns, as [C, all bins, J]."""

@@ -39,7 +39,7 @@ class Fits:
         away = position - self.centre
         return (
             self.level + away * self.amplitude,
-            self.level_variance + away** 2 * self.amplitude_variance,
+            self.level_variance + away**2 * self.amplitude_variance,
         )
 
 
@@ -96,7 +96,7 @@ class Fitter:
         sizes, low, high, rounds = np.array(family.grid), np.zeros(2), np.ones(2), []
         for _ in range(1 + zooms):
             steps = (high - low) / np.maximum(sizes - 1, 1)
-            grid = low + steps * np.indices(sizes).reshape(2, -1).T
+            grid = low + steps * np.indices(sizes.tolist()).reshape(2, -1).T
             shapes, half_life = family.draw(times, gap, grid[:, :1], grid[:, 1:])
             rounds.append(fits := self.fit(shapes, half_life[:, 0]))
             near = grid[

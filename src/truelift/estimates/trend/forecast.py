@@ -73,8 +73,8 @@ def follow(series: Series) -> Course:
         value, variance = fits.at(position)
         error, near = np.sqrt(variance * scatter), distance < radius
         reach = Z * error[near] * np.sqrt(1 - (distance[near] / radius) ** 2)
-        bounds = (value[near] - reach).min(), (value[near] + reach).max()
-        return Reading(float(value[best]), *map(float, bounds), float(value[best] / error[best]))
+        lower, upper = float((value[near] - reach).min()), float((value[near] + reach).max())
+        return Reading(float(value[best]), lower, upper, float(value[best] / error[best]))
 
     plateau = half_life = None
     endless = float(distance[np.isinf(fits.half_life)].min())
