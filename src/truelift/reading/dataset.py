@@ -1,5 +1,6 @@
 """The files of one table: matches their columns by name, and gives their cells as stored."""
 
+import csv
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,7 +27,7 @@ class Dataset:
         for file, source in self._sources:
             known = list(self.names)
             own = [*_numbered(source.names), *(key for key in file.keys if key not in source.names)]
-            self.names += [name for name in own if match_name(name, known) is None]
+            self.names += [name for name in own if name and match_name(name, known) is None]
 
     @property
     def decimal(self) -> str | None:
@@ -92,8 +93,6 @@ def _open(file: File, expected: Sequence[str], every_name: bool) -> Source:
 
 @contextmanager
 def _reading(file: File) -> Iterator[None]:
-    import csv
-
     try:
         yield
     except (OSError, csv.Error, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
@@ -108,7 +107,7 @@ def _numbered(names: list[str]) -> list[str]:
     numbered = []
     for name in names:
         seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+        numbered.append(name if seen[name] == 1 or not name else f"{name}_{seen[name]}")
     return numbered
 
 

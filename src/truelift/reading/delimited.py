@@ -1,9 +1,11 @@
 """CSV and TSV. Arrow reads a clean file directly; any other is rewritten as a clean one first."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -21,6 +23,7 @@ from truelift.reading.text import decode
 from truelift.reading.times import DATE, LOCAL, ZONED
 
 HEAD_BYTES = 1 << 18
+TAIL_BYTES = 1 << 12
 BLOCK_BYTES = MOST_ROW_BYTES
 BLOCKS_PER_PIECE = 8
 
@@ -35,13 +38,11 @@ class DelimitedSource:
     def __init__(self, file: File, expected: Sequence[str]) -> None:
         self._file, self._expected = file, expected
         self._content: bytes | None = None  # what to read in place of the file
-        self._tidied = False
+        self._tidied = self._quotes_checked = False
         self._multiline = False  # whether quoted cells span lines
         self._all_columns = False  # whether to read every column, to tell which rows are empty
         self._as_text: set[int] = set()
         self._inspect()
-        self.names = name_columns(self._dialect.header)
-        self.decimal = self._dialect.decimal
 
     def stored_type(self, position: int) -> pa.DataType | None:
         return None
@@ -52,73 +53,95 @@ class DelimitedSource:
         types = {at: self._direct_type(at, role) for at, role in roles.items()}
         if self._all_columns:
             types = {at: types.get(at, pa.binary()) for at in range(len(self.names))}
+        rows = 0
         try:
             for table in self._read(types, stream):
+                rows += len(table)
                 yield self._without_empty_rows(table).select([str(at) for at in roles])
         except pa.ArrowInvalid as error:
             self._adapt(str(error), types)
             raise RereadError from error
+        if not self._quotes_checked:
+            self._check_quotes(rows)
 
     def _open(self) -> pa.NativeFile:
         if self._content is not None:
             return pa.BufferReader(self._content)
         return pa.input_stream(self._file.path, self._file.compression)
 
-    def _text(self) -> str:
-        with self._open() as stream:
-            content = stream.read()
-        return content.decode() if self._content else decode(content, self._file.path)
+    def _body(self) -> pa.NativeFile:
+        stream = self._open()
+        stream.read(self._body_start)
+        return stream
 
     def _inspect(self) -> None:
         with self._open() as stream:
             head = stream.read(HEAD_BYTES)
-            self._whole = head if len(head) < HEAD_BYTES else None
-            if self._whole is None:
+            if len(head) == HEAD_BYTES:
                 head += stream.read(MOST_ROW_BYTES) if head.count(b"\n") < 10 else b""
                 head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
         text = head.decode("utf-8-sig", errors="replace")
-        if self._content is None and ("\ufffd" in text or "\0" in text):  # Arrow needs UTF-8
-            self._content = self._text().encode()
-            return self._inspect()
         self._dialect = detect_dialect(text, self._expected, self._file.path)
+        if self._content is None and re.search("[\ufffd\0]", self._dialect.preamble):
+            self._recode()
+            return
+        self.names = name_columns(self._dialect.header, self._dialect.sample)
+        self.decimal = self._dialect.decimal
         mark = 3 if head.startswith(b"\xef\xbb\xbf") else 0
         self._body_start = mark + len(self._dialect.preamble.encode())
         self._multiline = any("\n" in cell for row in self._dialect.sample for cell in row)
-        return None
+
+    def _recode(self) -> bytes:
+        """Puts the file in UTF-8, which is all that Arrow reads."""
+        with self._open() as stream:
+            self._content = decode(stream.read(), self._file.path).encode()
+        self._inspect()
+        return self._content
 
     def _looks_irregular(self) -> bool:
-        """Whether the file has what Arrow would take for data: totals, or an open quote."""
+        """Whether the file has what Arrow would take for data, such as a total."""
         header, sample = self._dialect.header, self._dialect.sample
         if header in sample or any(cell.startswith(' "') for row in sample for cell in row):
             return True
-        tail = self._tail()
-        if tail.count(b'"') % 2 and (self._whole or not self._multiline):
-            return True
-        last = tail[-4096:].decode(errors="replace").rstrip("\r\n").splitlines()[1:]
+        last = self._tail().decode(errors="replace").splitlines()[1:]
         rows = list(csv.reader(last, delimiter=self._dialect.delimiter))
-        return any(
-            "".join(row).strip() for row in rows[len(rows) - count_footer(rows, len(header)) :]
-        )
+        footer = rows[len(rows) - count_footer(rows, len(header)) :]
+        return any("".join(row).strip() for row in footer)
 
     def _tail(self) -> bytes:
-        """The last block of whole lines, where that can be had without reading the others."""
-        if self._whole is not None:
-            return self._whole
-        if self._content is None and self._file.compression:
-            if os.path.getsize(self._file.path) > BLOCK_BYTES:
+        """The last lines, unless a large file would have to be unpacked for them."""
+        with self._open() as stream:
+            if stream.seekable():
+                stream.seek(max(stream.size() - TAIL_BYTES, 0))
+            elif os.path.getsize(self._file.path) > MOST_ROW_BYTES:
                 return b""
-            with self._open() as stream:
-                tail = stream.read()[-BLOCK_BYTES:]
-        else:
-            with self._open() as stream:
-                stream.seek(max(stream.size() - BLOCK_BYTES, 0))
-                tail = stream.read()
-        return tail.partition(b"\n")[2]
+            return stream.read()[-TAIL_BYTES:]
+
+    def _check_quotes(self, rows: int) -> None:
+        """Arrow lets a quote that is never closed swallow the lines below it without a word."""
+        lines, quoted, block = 0, False, b""
+        with self._body() as stream:
+            for block in iter(partial(stream.read, HEAD_BYTES), b""):
+                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                quoted = quoted or b'"' in block
+        self._quotes_checked = True
+        if not quoted or rows == lines + (not block.endswith(b"\n")):
+            return
+        with io.TextIOWrapper(self._body(), "latin-1", newline="") as text:
+            try:
+                reader = csv.reader(text, delimiter=self._dialect.delimiter, strict=True)
+                if sum(map(bool, reader)) == rows:
+                    return
+            except csv.Error:
+                self._tidy()
+        self._multiline = True
+        raise RereadError
 
     def _tidy(self) -> None:
-        body = tidy(self._text(), self._dialect, self._file.path)
+        content = self._recode() if self._content is None else self._content
+        body = tidy(content.decode(), self._dialect, self._file.path)
         self._content, self._body_start = body.encode(), 0
-        self._tidied = self._multiline = True
+        self._tidied = self._multiline = self._quotes_checked = True
 
     def _direct_type(self, at: int, role: Role) -> pa.DataType:
         """The type to which Arrow can convert a column as it parses, going by the first rows."""
@@ -130,8 +153,9 @@ class DelimitedSource:
             DATE: _DAY,
             LOCAL: _INSTANT,
             ZONED: rf"{_INSTANT}(Z|[-+]\d\d:?\d\d)",
-            pa.bool_(): "|".join(TRUE + FALSE),
         }
+        if values != {"NO"}:  # which may be Norway, with other countries in other files
+            patterns[pa.bool_()] = "|".join(TRUE + FALSE)
         if self.decimal:
             patterns[pa.float64()] = rf"-?\d{{1,18}}(\{self.decimal}\d+)?([eE][-+]?\d+)?"
         for kind, pattern in patterns.items():
@@ -155,12 +179,11 @@ class DelimitedSource:
                 decimal_point=self.decimal or ".",
             ),
         )
-        with self._open() as probe:
-            if len(probe.read(self._body_start + 1)) <= self._body_start:
+        with self._body() as probe:
+            if not probe.read(1):
                 return
         # Arrow's threads may still be reading after an error, so the file closes itself.
-        source = self._open()
-        source.read(self._body_start)
+        source = self._body()
         if not stream:
             yield pyarrow.csv.read_csv(source, *options)
             return
@@ -186,7 +209,9 @@ class DelimitedSource:
         failed = _CONVERSION_FAILED.search(problem)
         at = int(failed[1]) if failed else -1
         repeated_header = failed and problem.endswith(f"{self._dialect.header[at]}'")
-        if failed and types[at] != pa.string() and (self._tidied or not repeated_header):
+        if self._content is None and "invalid UTF8" in problem:
+            self._recode()
+        elif failed and types[at] != pa.string() and (self._tidied or not repeated_header):
             self._as_text.add(at)
         elif not self._multiline and ("out of sync" in problem or '"' in problem):
             self._multiline = True

@@ -93,12 +93,20 @@ def tidy(text: str, dialect: Dialect, where: str) -> str:
             'of its cell. Remove it, or put the cell in quotes and write the mark as "".'
         ) from error
     width = len(dialect.header)
-    del rows[len(rows) - count_footer(rows[-HEAD_ROWS:], width) :]
+    footer = count_footer(rows[-HEAD_ROWS:], width)
+    del rows[len(rows) - footer :]
+    # Some programs leave off empty last cells. In any other file a short row has lost a cell.
+    pad = not any(len(row) == width and not row[-1] and any(row) for row in rows)
+    pad = pad or not dialect.header[-1].strip()
+    cut_short = None if footer or text.endswith(("\n", "\r")) or not rows else rows[-1]
     tidied = io.StringIO()
     writer = csv.writer(tidied, delimiter=dialect.delimiter)
     for row, line in zip(rows, lines, strict=False):
         if _is_data(row, dialect.header):
-            writer.writerow(row if len(row) == width else _fit(row, dialect, line, where))
+            fitted = _fit(row, width, pad and row is not cut_short)
+            if fitted is None:
+                raise _ragged(row, dialect, f"Line {line:,} of {where}")
+            writer.writerow(fitted)
     return tidied.getvalue()
 
 
@@ -108,13 +116,16 @@ def _is_data(row: Row, header: Row) -> bool:
     return bool("".join(row).strip()) and not repeats_header and not is_note
 
 
-def _fit(row: list[str], dialect: Dialect, line: int, where: str) -> list[str]:
+def _fit(row: list[str], width: int, pad: bool) -> list[str] | None:
     """A row without its surplus of empty cells, or with the empty cells that it leaves off."""
-    width = len(dialect.header)
-    if "".join(row[width:]).strip() or len(row) == 1:
-        raise InputError(
-            f"Line {line:,} of {where} has {len(row)} cell{'s' * (len(row) > 1)} where the header "
-            f"has {width}: {dialect.delimiter.join(row)[:60]!r}. Correct or remove the line, and "
-            f"put quotes around any cell that holds {dialect.delimiter!r}."
-        )
-    return (row + [""] * width)[:width]
+    if len(row) >= width:
+        return None if "".join(row[width:]).strip() else row[:width]
+    return row + [""] * (width - len(row)) if pad and len(row) > 1 else None
+
+
+def _ragged(row: Row, dialect: Dialect, place: str) -> InputError:
+    return InputError(
+        f"{place} has {len(row)} cell{'s' * (len(row) > 1)} where the header has "
+        f"{len(dialect.header)}: {dialect.delimiter.join(row)[:60]!r}. Correct or remove the "
+        f"line, and put quotes around any cell that holds {dialect.delimiter!r}."
+    )

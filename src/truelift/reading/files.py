@@ -42,6 +42,13 @@ def read_batches(
     return TableReader(path, columns, labels, times, date_order).stream()
 
 
+def read_sample(path: PathLike, rows: int, date_order: str | None = None) -> "pa.Table":
+    """At least the first `rows` of every column, with the types that fit those rows."""
+    from truelift.reading.table_reader import TableReader
+
+    return TableReader(path, None, (), (), date_order).read(rows)
+
+
 def column_names(path: PathLike, expected: Iterable[str] = ()) -> list[str]:
     """The names of the columns. Those `expected` help to find the header and the sheet."""
     from truelift.reading.dataset import Dataset

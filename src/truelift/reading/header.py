@@ -38,10 +38,11 @@ def find_header(rows: Sequence[Row], expected: Iterable[str] = ()) -> int:
     return wide[0]
 
 
-def name_columns(header: Row) -> list[str]:
-    """The names in a header, trimmed. A column without one is named after its position."""
+def name_columns(header: Row, sample: Sequence[Row]) -> list[str]:
+    """The names in a header, trimmed. A column with values but no name gets its position."""
+    used = {at for row in sample for at, cell in enumerate(row) if cell.strip()}
     names = (" ".join(cell.replace("\ufeff", "").split()) for cell in header)
-    return [name or f"column_{position}" for position, name in enumerate(names, 1)]
+    return [name or (f"column_{at + 1}" if at in used else "") for at, name in enumerate(names)]
 
 
 def is_comment(row: Row) -> bool:

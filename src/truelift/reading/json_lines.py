@@ -44,16 +44,20 @@ class JsonSource:
         names = [self.names[position] for position in roles]
         for block, line in self._blocks(BLOCK_BYTES):
             try:
-                yield self._read_regular(block, names)
+                table = self._read_regular(block, dict(zip(names, roles.values(), strict=True)))
             except (pa.ArrowInvalid, InputError):
                 rows = self._records(block, line)
                 columns = [cells.texts(_text(row.get(name)) for row in rows) for name in names]
-                yield pa.Table.from_arrays(columns, names)
+                table = pa.Table.from_arrays(columns, names)
+            yield table
 
-    def _read_regular(self, block: bytes, names: list[str]) -> pa.Table:
+    def _read_regular(self, block: bytes, roles: Mapping[str, Role]) -> pa.Table:
         """Reads a block in which every value has the type of those in its first lines."""
         sample = self._records(block[: block.find(b"\n", SAMPLE_BYTES) + 1 or None], 1)
-        schema = pa.schema((name, _type_of([row.get(name) for row in sample])) for name in names)
+        schema = pa.schema(
+            (name, _type_of([row.get(name) for row in sample], role))
+            for name, role in roles.items()
+        )
         options = pyarrow.json.ParseOptions(
             explicit_schema=schema, unexpected_field_behavior="ignore"
         )
@@ -98,13 +102,15 @@ class JsonSource:
         return record
 
 
-def _type_of(values: list[Any]) -> pa.DataType:
+def _type_of(values: list[Any], role: Role) -> pa.DataType:
     kinds = {type(value) for value in values if value is not None}
     if kinds == {bool}:
         return pa.bool_()
     if kinds == {int}:
         return pa.int64()
-    exact = all(abs(value) < 2**53 for value in values if isinstance(value, int))
+    exact = role != "label" and all(
+        abs(value) < 2**53 for value in values if isinstance(value, int)
+    )
     return pa.float64() if kinds and kinds <= {int, float} and exact else pa.string()
 
 

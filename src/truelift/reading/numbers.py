@@ -31,12 +31,13 @@ TRUE = _in_any_case("true", "yes", "wahr", "vrai", "verdadero")
 FALSE = _in_any_case("false", "no", "falsch", "faux", "falso")
 
 _NOT_WORDS = {word.lower() for word in (*MISSING, *TRUE, *FALSE, "inf", "infinity")}
+_WORD = re.compile(r"[^\W\d]+|[^\W\d]\w*_\w*")
 _CURRENCY = "[$€£¥₹]"
 _GAP = "[ \u00a0\u202f\u2009'’]"
 _TWO_WAYS = r"[1-9]\d{0,2}[.,]\d{3}"
 _DOUBT = (
     "could have a decimal mark or a thousands separator. "
-    "Save the numbers without thousands separators, and with a decimal point."
+    "Save the file with commas between cells, decimal points and no thousands separators."
 )
 
 
@@ -46,7 +47,7 @@ def as_numbers(column: pa.Array | pa.ChunkedArray, name: str) -> pa.ChunkedArray
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return pa.chunked_array(chunks_of(column))
     spellings = [*number_spellings(None), Spelling(_truths_and_numbers)]
-    return ColumnReader(name, spellings, "a number like those above it").read_whole(
+    return ColumnReader(name, spellings, "a number, or not written like the others").read_whole(
         chunks_of(column)
     )
 
@@ -83,7 +84,7 @@ def values_in(column: pa.Array) -> pa.Array:
     """A column as text with nulls for what is missing, unless it plainly holds words."""
     text = cells.to_text(column)
     for value in text.slice(0, TRIAL_ROWS).to_pylist():
-        if value and value.isalpha() and value.lower() not in _NOT_WORDS:
+        if value and _WORD.fullmatch(value) and value.lower() not in _NOT_WORDS:
             raise MisfitError
     return cells.without(text, MISSING)
 
@@ -190,7 +191,7 @@ def _unclear(column: pa.Array) -> pa.Array:
         raise MisfitError
     text = values_in(column)
     bare = _undecorated(text)
-    if not cells.all_match(bare, rf"-?(?:\d+|{_TWO_WAYS})(?:e-2)?"):
+    if not cells.all_match(bare, rf"-?(?:\d{{1,18}}|{_TWO_WAYS})(?:e-2)?"):
         raise MisfitError
     marked = cells.compute().match_substring_regex(bare, "[.,]")
     return cells.compute().if_else(marked, text, pa.nulls(len(text), text.type))

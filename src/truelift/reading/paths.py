@@ -48,7 +48,8 @@ def _expand(pattern: str) -> list[str]:
     root = next((parent for parent in Path(pattern).parents if os.path.isdir(parent)), Path())
     rest = Path(pattern).relative_to(root)
     matches = glob.glob(os.path.join(glob.escape(str(root)), rest), recursive=True)
-    return [os.path.normpath(match) for match in matches if not _is_hidden(Path(match).name)]
+    wild = rest.name.startswith("*")
+    return [os.path.normpath(m) for m in matches if not (wild and _is_hidden(Path(m).name))]
 
 
 def _tables_under(folder: str) -> list[str]:

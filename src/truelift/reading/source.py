@@ -15,7 +15,7 @@ class RereadError(Exception):
 class Source(Protocol):
     """One open file. Its cells come as they are stored, or as text."""
 
-    names: list[str]
+    names: list[str]  # empty for a column that has neither a name nor values
     decimal: str | None  # the decimal mark of numbers in text, where the file shows it
 
     def stored_type(self, position: int) -> pa.DataType | None:

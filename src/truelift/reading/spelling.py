@@ -32,6 +32,17 @@ class Spelling:
     doubt: str | None = None
 
 
+def stored_as(kind: pa.DataType) -> Spelling:
+    """A spelling for cells that have this type already."""
+
+    def unchanged(column: pa.Array) -> pa.Array:
+        if column.type != kind:
+            raise MisfitError
+        return column
+
+    return Spelling(unchanged)
+
+
 def in_doubt(read: Callable[[pa.Array], pa.Array], doubt: str, refuse: bool) -> Spelling:
     """A spelling for cells that can be read in two ways: they are refused, or else left as text."""
 

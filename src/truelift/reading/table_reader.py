@@ -13,8 +13,8 @@ from truelift.reading.identifiers import label_spellings
 from truelift.reading.names import require_name
 from truelift.reading.paths import PathLike
 from truelift.reading.source import RereadError, Role
-from truelift.reading.spelling import ColumnReader, Spelling
-from truelift.reading.times import WANTED, date_spellings, time_spellings
+from truelift.reading.spelling import ColumnReader, MisfitError, Spelling, stored_as
+from truelift.reading.times import KINDS, WANTED, date_spellings, time_spellings
 
 KEPT_BYTES = 1 << 28  # up to this size, a table that is streamed is read only once
 
@@ -43,11 +43,11 @@ class TableReader:
             self._origins = _with_the_rest(self._origins, self._dataset.names)
         self._roles: dict[str, Role] = {name: asked.get(name, "value") for name in self._origins}
 
-    def read(self) -> pa.Table:
-        """The whole table."""
+    def read(self, rows: int | None = None) -> pa.Table:
+        """The whole table, or else about its first `rows`, typed as if there were no others."""
         while True:
             try:
-                pieces = list(self._pieces(stream=False))
+                pieces = list(self._pieces(stream=False)) if rows is None else self._first(rows)
             except RereadError:
                 continue
             whole = {name: [c for piece in pieces for c in piece[name]] for name in self._roles}
@@ -67,6 +67,15 @@ class TableReader:
                 return
         for piece in self._pieces(stream=True):
             yield self._convert(piece, readers, 0)
+
+    def _first(self, rows: int) -> list[Piece]:
+        pieces = []
+        for piece in self._pieces(stream=True):
+            pieces.append(piece)
+            rows -= sum(map(len, next(iter(piece.values()))))
+            if rows <= 0:
+                break
+        return pieces
 
     def _survey(self) -> tuple[dict[str, ColumnReader], list[pa.Table] | None]:
         """Readers that fit every row, and the pieces if they are small enough to keep."""
@@ -115,9 +124,17 @@ class TableReader:
             return time_spellings(stored or pa.string(), self._date_order)
         if stored is not None:
             return [Spelling(partial(cells.cast, stored))]
+        parsed = map(stored_as, (pa.int64(), pa.float64(), pa.bool_(), *KINDS))
         numeric = numbers.number_spellings(self._dataset.decimal, refuse=name in self._asked)
         dates = date_spellings(self._date_order, refuse=False)
-        return [*numeric, Spelling(numbers.truths), *dates, Spelling(cells.to_text)]
+        return [
+            *parsed,
+            *numeric,
+            Spelling(numbers.truths),
+            Spelling(_versions),
+            *dates,
+            Spelling(cells.to_text),
+        ]
 
     def _convert(self, piece: Piece, readers: dict[str, ColumnReader], before: int) -> pa.Table:
         try:
@@ -139,6 +156,13 @@ class TableReader:
     def _refuse(self, doubts: dict[str, InputError]) -> None:
         for error in doubts.values():
             raise InputError(f"{self._where}: {error}")
+
+
+def _versions(column: pa.Array) -> pa.Array:
+    """Text such as 17.4.10, which is a date only in a column that is named as a time."""
+    if not cells.all_match(numbers.values_in(column), r"\d+\.\d+\.\d\d?"):
+        raise MisfitError
+    return cells.to_text(column)
 
 
 def _with_the_rest(origins: dict[str, str], names: list[str]) -> dict[str, str]:

@@ -26,7 +26,7 @@ def decode(content: bytes, where: str) -> str:
     match = from_bytes(
         content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     ).best()
-    if match is None or "\0" in str(match):
+    if match is None or "\0" in str(match)[:4]:
         raise InputError(
             f"{where} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark. "
             "Save it as UTF-8."

@@ -9,11 +9,19 @@ import pyarrow as pa
 from truelift.arrays import Ints
 from truelift.errors import InputError
 from truelift.reading import calendar, cells, numbers
-from truelift.reading.spelling import ColumnReader, MisfitError, Spelling, chunks_of, in_doubt
+from truelift.reading.spelling import (
+    ColumnReader,
+    MisfitError,
+    Spelling,
+    chunks_of,
+    in_doubt,
+    stored_as,
+)
 
 DATE, LOCAL, ZONED = pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")
+KINDS = (DATE, LOCAL, ZONED)
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-WANTED = "a date or time written like those above it"
+WANTED = "a date or time, or not written like the others"
 
 _MICROS = 1_000_000
 _EPOCH_SECONDS = (315_532_800, 4_102_444_800)  # 1980 to 2100
@@ -24,6 +32,10 @@ _PARTS = (
 _DOUBT = (
     'could be day-first or month-first. Set date_order to "dmy" or "mdy": it is a key of the '
     "file's section in a config, and --date-order on the command line."
+)
+_YEAR_DOUBT = (
+    'could start with the day or the year. Set date_order to "dmy" if the day is first '
+    "(--date-order on the command line), or else write the years in full."
 )
 
 
@@ -48,7 +60,8 @@ def time_spellings(kind: pa.DataType, date_order: str | None) -> list[Spelling]:
     counted = [Spelling(_compact_dates), *(Spelling(partial(_epoch, 1000**n)) for n in range(4))]
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_duration(kind):
         return [*counted, Spelling(partial(cells.cast, kind))]
-    return [*counted, Spelling(numbers.integers), Spelling(numbers.floats), *written]
+    plain = [Spelling(numbers.integers), Spelling(numbers.floats)]
+    return [*map(stored_as, KINDS), *counted, *plain, *written]
 
 
 def date_spellings(date_order: str | None, *, refuse: bool = True) -> list[Spelling]:
@@ -57,12 +70,15 @@ def date_spellings(date_order: str | None, *, refuse: bool = True) -> list[Spell
         raise InputError(f'date_order is {date_order!r}. Set it to "dmy", "mdy" or "ymd".')
 
     def in_order(order: str | None) -> list[Spelling]:
-        return [Spelling(partial(_written, kind, order)) for kind in (DATE, LOCAL, ZONED)]
+        return [Spelling(partial(_written, kind, order)) for kind in KINDS]
 
     if date_order:
         return in_order(date_order)
-    unclear = in_doubt(_unclear, _DOUBT, refuse)
-    return [*in_order(None), unclear, *in_order("dmy"), *in_order("mdy")]
+    unclear = [
+        *(in_doubt(partial(_unclear, "mdy", kind), _DOUBT, refuse) for kind in KINDS),
+        *(in_doubt(partial(_year_unclear, kind), _YEAR_DOUBT, refuse) for kind in KINDS),
+    ]
+    return [*in_order(None), *unclear, *in_order("dmy"), *in_order("mdy")]
 
 
 def _numbers_within(column: pa.Array, low: float, high: float) -> pa.Array:
@@ -139,17 +155,14 @@ def _each_distinct(text: pa.Array, read: Callable[[str], int]) -> Ints:
     return values[cells.to_numpy(encoded.indices, np.int32)]
 
 
-def _unclear(column: pa.Array) -> pa.Array:
-    """The cells that are one date with the day first, and another with the month first."""
-    pc = cells.compute()
-    encoded = numbers.values_in(column).dictionary_encode()
-    parts = pc.extract_regex(encoded.dictionary, _PARTS)
-    if parts.null_count:
+def _year_unclear(kind: pa.DataType, column: pa.Array) -> pa.Array:
+    if not cells.all_match(numbers.values_in(column), r"\d\d-\d\d-\d\d\b.*"):
         raise MisfitError
-    day_first, month_first = (
-        _each_distinct(parts.field("day"), partial(calendar.day_number, order=order))
-        for order in ("dmy", "mdy")
-    )
-    differs = day_first != month_first
-    shown = cells.keep(encoded.dictionary, differs) if differs.any() else encoded.dictionary
-    return shown.take(encoded.indices)
+    return _unclear("ymd", kind, column)
+
+
+def _unclear(rival: str, kind: pa.DataType, column: pa.Array) -> pa.Array:
+    """The cells that are one date with the day first, and another in the rival order."""
+    pc, text = cells.compute(), numbers.values_in(column)
+    differs = pc.not_equal(_written(kind, "dmy", text), _written(kind, rival, text))
+    return pc.if_else(differs, text, pa.nulls(len(text), text.type)) if differs.true_count else text

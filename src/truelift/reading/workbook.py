@@ -31,7 +31,7 @@ class WorkbookSource:
         if not any(map(any, head)):
             raise InputError(f"{file.path} is empty.")
         header = find_header(head, expected)
-        self.names = name_columns(head[header])
+        self.names = name_columns(head[header], head[header + 1 :])
         self._start = header + 1
         marks = decimal_marks(cell for row in head for cell in row)
         self.decimal: str | None = "," if marks == {","} else "."

@@ -1,0 +1,1 @@
+"""Guesses what the columns of unfamiliar logs mean, for `truelift init`."""
