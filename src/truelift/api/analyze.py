@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from truelift.document import MetricInfo
+from truelift.engines.tables.prepared import Prepared, prepare
 from truelift.engines.tables.request import Names, TableRequest, as_names, metric_named
-from truelift.engines.tables.rows import TableRows
-from truelift.engines.tables.study import Entries, study_of, trend_panels
+from truelift.engines.tables.study import study_of
 from truelift.errors import InputError
 from truelift.estimates.counts import Allocation
 from truelift.findings.assemble import Setting, assemble
@@ -20,9 +21,11 @@ from truelift.plan.statistics import Correction, Statistic, Variance, choice
 from truelift.plan.study import Covariate, Series, Study
 from truelift.reading.frames import is_path
 from truelift.reduction.summarise import summarise
+from truelift.reduction.units import Summaries, Units, UnitTable
 from truelift.result import Result
 
 MOST_VALUES_TO_SORT = 1_000_000  # for the report's distributions, unless they are asked for
+PRE_PERIOD = "before the start, so used for the A/A test only"
 
 
 def analyze(
@@ -48,7 +51,7 @@ def analyze(
     """Analyse an experiment from a table with a row for each unit, or several.
 
     Args:
-        data: A pandas, Polars or Arrow table, or a file's path.
+        data: A pandas, Polars, Arrow or Spark table, or a file's path.
         branch: The column of branch labels.
         metrics: The columns to compare.
         control: The control's label. Needed unless one branch has a customary name.
@@ -77,51 +80,51 @@ def analyze(
     )
     infos = _infos(request, lower_is_better, guardrails)
     statistic = Statistic.mean(variance, threshold_quantile)
-    columns = request.read(data)
-    branches, codes = columns.branches(branch, control, ratios)
-    table = TableRows.of(columns, request, codes, len(branches.labels), start)
-    sheet = table.outcomes(request)
-    if distributions is None:
-        distributions = len(sheet.branch) * len(infos) <= MOST_VALUES_TO_SORT
-    study = replace(
-        study_of(sheet, request, branches.labels, statistic),
-        ratios=branches.ratios,
-        distributions=distributions,
-        correction=choice("correction", correction, Correction),
-    )
-    setting = Setting(
-        experiment={
-            "slug": Path(data).name.partition(".")[0] if is_path(data) else "analysis",
-            "kind": "table",
-            "engine": "memory",
-            "interval_kind": "fixed",
-            "config": _arguments(request, start, statistic),
-        },
-        metrics=infos,
-        intake=table.intake,
-        notes=branches.notes,
-    )
-    if entries := Entries.of(table, sheet, len(branches.labels)):
+    with prepare(data, request, control, ratios, start) as table:
+        if distributions is None:
+            distributions = table.size * len(infos) <= MOST_VALUES_TO_SORT
+        study = replace(
+            study_of(table.columns, request, table.branches.labels, statistic),
+            ratios=table.branches.ratios,
+            distributions=distributions,
+            correction=choice("correction", correction, Correction),
+        )
+        setting = Setting(
+            experiment={
+                "slug": Path(data).name.partition(".")[0] if is_path(data) else "analysis",
+                "kind": "table",
+                "engine": table.engine,
+                "interval_kind": "fixed",
+                "config": _arguments(request, start, statistic),
+            },
+            metrics=infos,
+            intake=table.intake,
+            notes=table.branches.notes,
+        )
+        return _result(table, study, setting)
+
+
+def _result(table: Prepared, study: Study, setting: Setting) -> Result:
+    units = table.units
+    if entries := table.entries:
         allocation = Allocation.of(np.arange(len(entries.counts)), entries.counts)
-        sheet, study = entries.sheet, replace(study, breaks=allocation.breaks)
+        units, study = entries.units, replace(study, breaks=allocation.breaks)
         setting = replace(setting, allocation=allocation, name_date=entries.name)
-    if table.before is not None and unit is None:
-        left_out = {**table.intake.left_out, **_pre_period_rows(table)}
-        intake = replace(table.intake, left_out=left_out)
-        setting = replace(setting, intake=intake, balance=list(_pre_period_tests(table, study)))
-    summaries = summarise(sheet, study) | trend_panels(table, sheet, study)
+    if table.earlier is not None:
+        counts = table.earlier.reduce(partial(_count_units, len(study.branches)))["units"]
+        left_out = {**table.intake.left_out, PRE_PERIOD: counts}
+        balance = list(_pre_period_tests(table.earlier, study))
+        setting = replace(setting, intake=replace(table.intake, left_out=left_out), balance=balance)
+    summaries = summarise(units, study) | table.panels(study)
     return Result(assemble(Evidence(study, summaries), setting))
 
 
-def _pre_period_rows(table: TableRows) -> dict[str, Any]:
-    branch = table.rows.branch[table.before]
-    counts = np.bincount(branch[branch >= 0], minlength=len(table.intake.rows))
-    return {"before the start, so used for the A/A test only": counts}
+def _count_units(branches: int, units: Units) -> Summaries:
+    return {"units": np.bincount(units.branch[units.branch >= 0], minlength=branches)}
 
 
-def _pre_period_tests(table: TableRows, study: Study) -> Iterator[Balance]:
+def _pre_period_tests(earlier: UnitTable, study: Study) -> Iterator[Balance]:
     """Without unit ids, the rows before the start are units of their own."""
-    earlier = replace(table.rows, branch=np.where(table.before, table.rows.branch, -1))  # type: ignore[arg-type]
     plain = tuple(replace(each, covariates=(), statistic=Statistic()) for each in study.measures)
     alone = Study(study.branches, plain, leads=study.leads, distributions=False)
     evidence = Evidence(alone, summarise(earlier, alone))

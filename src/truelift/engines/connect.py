@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from truelift.engines.inputs import is_spark
 from truelift.engines.memory import memory_limit
 from truelift.engines.protocol import Engine
+from truelift.engines.spark.kinds import is_spark
 from truelift.errors import EngineError, InputError
 from truelift.progress import Progress
 

@@ -6,16 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from truelift.engines.protocol import Wanted
+from truelift.engines.spark.kinds import is_spark
 from truelift.errors import InputError
 from truelift.reading.files import column_names, parquet_files, read_batches
 from truelift.reading.frames import as_frame, frame_column, frame_names, is_path
 from truelift.reading.names import match_name
 from truelift.reading.times import as_times
-
-
-def is_spark(value: Any) -> bool:
-    """Whether a session or a frame is Spark's, classic or Connect."""
-    return any(kind.__module__.startswith("pyspark.sql") for kind in type(value).__mro__)
 
 
 def direct_parquet(table: Any, wanted: Wanted) -> list[str] | None:

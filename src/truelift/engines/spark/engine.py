@@ -9,10 +9,10 @@ import pyarrow as pa
 from pyspark.sql.pandas.types import to_arrow_type
 
 from truelift.engines.cells.job import Job
-from truelift.engines.inputs import is_spark
 from truelift.engines.protocol import Dialect, Wanted
 from truelift.engines.spark import pieces
 from truelift.engines.spark.inputs import frame_of
+from truelift.engines.spark.kinds import is_spark
 from truelift.engines.spark.session import Cluster
 from truelift.engines.spark.units import partition_of, stacked_sql
 from truelift.errors import InputError
@@ -53,7 +53,7 @@ class Spark:
         if not is_spark(table):
             with self._cluster.working():
                 return self._view(frame_of(self._session, table, wanted))
-        with self._cluster.working({}):  # a DataFrame means what its own settings say
+        with self._cluster.working(settings=False):  # a DataFrame means what its own settings say
             name = self._view(table)
             if not self._session.catalog.tableExists(name):
                 raise InputError(

@@ -36,8 +36,8 @@ SPARK_ERRORS = (PySparkException, Py4JError, OSError)
 class Cluster:
     """A session, and what must be released when the work is done."""
 
-    def __init__(self, engine: Any) -> None:
-        self._cleanup, self._lost = ExitStack(), False
+    def __init__(self, engine: Any, settings: Mapping[str, str] = SETTINGS) -> None:
+        self._settings, self._cleanup, self._lost = settings, ExitStack(), False
         if not isinstance(engine, str):
             self.session = engine
         elif engine.startswith("sc://"):
@@ -46,12 +46,12 @@ class Cluster:
             self.session = self._start(re.sub(r"^spark:(?!//)", "", engine))
 
     @contextmanager
-    def working(self, settings: Mapping[str, str] = SETTINGS) -> Iterator[None]:
+    def working(self, *, settings: bool = True) -> Iterator[None]:
         """Apply the settings for a moment, and turn Spark's errors into truelift's."""
         with ExitStack() as restore:
             restore.enter_context(_without_logs())
             try:
-                for name, value in settings.items():
+                for name, value in self._settings.items() if settings else ():
                     self._set(name, value, restore)
                 yield
             except SPARK_ERRORS as error:

@@ -54,6 +54,7 @@ class TableRows:
     intake: Intake
     units: Grouped | None
     axis: "TimeAxis | None"
+    pre_period: bool = False  # the table has one, though this part of it may not
 
     @classmethod
     def of(
@@ -64,6 +65,15 @@ class TableRows:
         branches: int,
         start: object = None,
     ) -> "TableRows":
+        table = cls.of_part(columns, request, branch, branches, start)
+        require_rows(table.intake, table.started, start)
+        return table
+
+    @classmethod
+    def of_part(
+        cls, columns: Columns, request: TableRequest, branch: Ints, branches: int, start: object
+    ) -> "TableRows":
+        """From all the rows of some units. None of them need be usable."""
         sheet = Sheet.of_rows(columns, request, branch)
         counts = np.array([np.count_nonzero(branch == code) for code in range(branches)])
         left_out: dict[str, Ints] = {}
@@ -78,10 +88,6 @@ class TableRows:
 
             axis = time_axis(columns.arrow[request.time], request.time, start, request.date_order)
             branch = leave_out("no time", np.isnan(axis.times))
-            if axis.start is not None and not (axis.times >= axis.start).any():
-                raise InputError(
-                    f"No row is at or after the start, {start!r}. Give an earlier one."
-                )
         elif start is not None:
             raise InputError("`start` needs `time`, the column that it is compared with.")
         if request.unit is not None:
@@ -98,12 +104,19 @@ class TableRows:
         intake = Intake(
             "rows", counts, {NO_BRANCH: len(branch) - int(counts.sum())}, left_out, conflicted
         )
-        if not (branch >= 0).any():
-            reasons = ", ".join(why for why, rows in left_out.items() if rows.any())
-            raise InputError(
-                f"Every row was left out ({reasons}). Check the unit and time columns."
-            )
         return cls(replace(sheet, branch=branch), intake, units, axis)
+
+    @property
+    def started(self) -> bool:
+        """Whether any row is at or after the start."""
+        axis = self.axis
+        return axis is None or axis.start is None or bool((axis.times >= axis.start).any())
+
+    @property
+    def earlier(self) -> Sheet:
+        """The rows of the pre-period, as units of their own."""
+        before = False if self.before is None else self.before
+        return replace(self.rows, branch=np.where(before, self.rows.branch, -1))
 
     @cached_property
     def before(self) -> Bools | None:
@@ -111,7 +124,7 @@ class TableRows:
         if self.axis is None or self.axis.start is None:
             return None
         earlier = self.axis.times < self.axis.start
-        return earlier if earlier.any() else None
+        return earlier if self.pre_period or earlier.any() else None
 
     def outcomes(self, request: TableRequest) -> Sheet:
         """One entry for each unit."""
@@ -156,6 +169,14 @@ class TableRows:
             flags = ((found.codes == code).astype(np.float64) for code in range(len(found.labels)))
             shares = np.array([units.means(flag, earliest) for flag in flags])
         return Categories(codes.astype(found.codes.dtype), found.labels, shares)
+
+
+def require_rows(intake: Intake, started: bool, start: object) -> None:
+    if not started:
+        raise InputError(f"No row is at or after the start, {start!r}. Give an earlier one.")
+    if intake.rows.sum() == sum(rows.sum() for rows in intake.left_out.values()):
+        reasons = ", ".join(why for why, rows in intake.left_out.items() if rows.any())
+        raise InputError(f"Every row was left out ({reasons}). Check the unit and time columns.")
 
 
 def _branch_of_units(codes: Ints, count: int, branch: Ints) -> tuple[Ints, Bools]:

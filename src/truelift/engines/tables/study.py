@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from truelift.engines.tables.sheet import Rows, Sheet
 from truelift.plan.statistics import Statistic
 from truelift.plan.study import Family, Lead, Measure, Series, Study
 from truelift.plan.windows import date_text
-from truelift.reduction.units import Summaries
+from truelift.reduction.units import Summaries, UnitTable
+
+if TYPE_CHECKING:
+    from truelift.engines.time_axis import TimeAxis
 
 NO_COVARIATES = "Unadjusted: no covariates or pre-period history were given."
 
@@ -48,7 +52,7 @@ def study_of(
 class Entries:
     """When a table's units enrolled, in ticks of its time column."""
 
-    sheet: Sheet  # with those ticks as its entry
+    units: UnitTable  # with those ticks as their entry
     counts: Ints  # [ticks, branches]
     name: Callable[[int], str]
 
@@ -69,14 +73,15 @@ class Entries:
         )
 
         def name(tick: int) -> str:
-            time = float(times[kept & (entry >= tick)].min())
-            return (
-                date_text(int((time + axis.ahead(time)) // 1))
-                if axis.calendar
-                else f"{axis.unit} {time:g}"
-            )
+            return time_text(axis, float(times[kept & (entry >= tick)].min()))
 
         return cls(replace(sheet, entry=entry), counts.reshape(-1, branches), name)
+
+
+def time_text(axis: "TimeAxis", time: float) -> str:
+    if axis.calendar:
+        return date_text(int((time + axis.ahead(time)) // 1))
+    return f"{axis.unit} {time:g}"
 
 
 def trend_panels(table: TableRows, sheet: Sheet, study: Study) -> Summaries:
