@@ -30,6 +30,7 @@ def calibrate(
     *,
     runs: int = RUNS,
     seed: int = 0,
+    trends: bool = True,
     tables: Mapping[str, Any] | None = None,
     engine: Any = None,
     as_of: str | datetime.date | None = None,
@@ -41,7 +42,8 @@ def calibrate(
 ) -> dict[str, Any]:
     """Assign the experiment's units at random `runs` times, and count the false findings.
 
-    The logs are aggregated once. The other arguments are those of `run`.
+    The logs are aggregated once. Without `trends` it is much quicker. The other
+    arguments are those of `run`.
     """
     if not (2 <= runs <= MOST_RUNS and seed >= 0):
         raise InputError(f"Give from 2 to {MOST_RUNS:,} runs, and a seed of 0 or more.")
@@ -57,6 +59,7 @@ def calibrate(
         found = session.summarise()
         errors = {**Rows.of(found.evidence).errors, **session.errors}
         study = _headlines_only(found.evidence.study, errors)
+        study = study if trends else replace(study, courses={})
         if not study.leads:
             raise InputError(
                 "No metric has a mean over a completed window, so there is nothing to calibrate."

@@ -114,7 +114,8 @@ def is_path(data: Any) -> bool:
 
 def as_frame(data: Any) -> Any:
     """A pandas or Polars frame as it is, and any other table as Arrow."""
-    if _library(data) in ("pandas", "polars") and hasattr(type(data), "columns"):
+    known = isinstance(data, pa.Table) or _library(data)
+    if known and hasattr(type(data), "columns"):
         return data
     try:
         return pa.table(data)

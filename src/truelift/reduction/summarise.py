@@ -30,6 +30,8 @@ from truelift.summaries.panel import Panel
 
 Found = Iterator[tuple[Any, Any]]
 
+HUGE = 1e90
+
 
 def summarise(table: UnitTable, study: Study) -> Summaries:
     limits = find_limits(table, study)
@@ -41,6 +43,7 @@ class Summariser:
     study: Study
     limits: Limits
 
+    @np.errstate(invalid="ignore", over="ignore")  # what is not finite is reported for its metric
     def __call__(self, units: Units) -> Summaries:
         return merge({key: summary} for key, summary in self._find(Slicer(units, self.study)))
 
@@ -72,8 +75,7 @@ class Summariser:
                 values = self.limits.values(slicer, index, part)
                 covariates = self.limits.covariates(slicer, index, part)
                 stack = values.reshape(len(measure.series), len(measure.windows), -1)
-                with np.errstate(invalid="ignore", over="ignore"):
-                    whole = np.isfinite(stack.sum(axis=(0, 2))).tolist()
+                whole = np.isfinite(stack.sum(axis=(0, 2))).tolist()
             groups = [slicer.groups(part, window) for window in measure.windows]
             for at in (at for at, finite in enumerate(whole) if not finite):
                 missing = ~np.isfinite(stack[:, at]).all(axis=0)
@@ -138,8 +140,9 @@ class Summariser:
 
 
 def zero_filled(values: Floats) -> Floats:
+    """History with 0 for what is missing, or too large to square."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return values if np.isfinite(values.sum()) else np.where(np.isfinite(values), values, 0)
+        return values if abs(values.sum()) < HUGE else np.where(np.abs(values) < HUGE, values, 0)
 
 
 def _rows(matrix: Floats, rows: Sequence[int]) -> Floats:
