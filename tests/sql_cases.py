@@ -243,6 +243,7 @@ _TEXT = [
         1,
         {
             "SUBSTR(s, 0, 2)": "a_",
+            "REGEXP_REPLACE(s, '[a-c]', 'x')": "x_x.x",
             "SUBSTR(s, -3, 2)": "b.",
             "SUBSTR(s, -9, 2)": "a_",
             "SPLIT(s, '.')[SAFE_OFFSET(1)]": "c",
@@ -269,6 +270,7 @@ _TEXT = [
             "regexp_extract(s, '_(.)', 1)": "b",
             r"'a\b' LIKE 'a\_'": True,
             "contains(s, '.')": True,
+            "regexp_replace(s, '[a-c]', 'x', 'g')": "x_x.x",
             "js ->> 'k'": "v",
             "'$0 @shape' || s": "$0 @shapea_b.c",
         },

@@ -57,7 +57,7 @@ LIBRARY = {
         default_metrics = ["clicks"]
         [metrics.clicks]
         data_source = "daily"
-        select_expression = "COUNTIF(banner = {{parameters.id}} AND size > {{parameters.size}})"
+        select_expression = "COUNTIF(banner = '{{parameters.id}}' AND size > {{parameters.size}})"
         [parameters.id]
         distinct_by_branch = true
         default = { control = "a", treatment = "b" }

@@ -92,6 +92,7 @@ def test_a_segment_of_the_library(resolved):
         "experiment.enrollment_period = 7.5",
         "experiment = { start_date = 2026-02-01, end_date = 2026-01-01 }",
         "experiment.branches = 'all of them'",
+        "metrics = { daily = ['a'], a = { data_source = 'daily', select_expression = '' } }",
         "metrics.days28 = ['absent']",
         "metrics.orders.data_source = 'absent'",
         "metrics.orders.select_expression = 'SUM(('",

@@ -22,6 +22,7 @@ class Setting:
 class Entry:
     origin: Origin
     settings: Mapping[str, Setting] = field(default_factory=dict)
+    has_gaps: bool = False  # a key is empty or unusable, which Jetstream counts as given
 
     def __contains__(self, key: str) -> bool:
         return key in self.settings
@@ -48,22 +49,25 @@ class Entry:
         """These settings, overridden by later ones. A path and a query override each other."""
         dropped = _ROW_KEYS if later.has_rows else frozenset()
         kept = {key: setting for key, setting in self.settings.items() if key not in dropped}
-        return Entry(later.origin, {**kept, **later.settings})
+        return Entry(later.origin, {**kept, **later.settings}, self.has_gaps or later.has_gaps)
 
 
 def read_entry(written: Setting, schema: Schema, problems: Problems) -> Entry:
     """The settings of a table that fit `schema`. The others are reported."""
-    settings = {}
+    settings, has_gaps = {}, False
     for key, value in (read_value(written, values.table, problems) or {}).items():
         origin, kind = written.origin.at(key), schema.get(key.lower())
         if kind is None:
             if not origin.in_library and not problems.full:
                 problems.warning(origin, f"Unknown key, ignored. {suggest(key, schema)}")
-        elif not _is_absent(value, kind):
-            checked = read_value(Setting(value, origin), kind, problems)
-            if checked is not None:
-                settings[key.lower()] = Setting(checked, origin)
-    return Entry(written.origin, settings)
+            continue
+        is_absent = _is_absent(value, kind)
+        checked = None if is_absent else read_value(Setting(value, origin), kind, problems)
+        if checked is None:
+            has_gaps = True
+        else:
+            settings[key.lower()] = Setting(checked, origin)
+    return Entry(written.origin, settings, has_gaps)
 
 
 def read_value(written: Setting, kind: values.Kind, problems: Problems) -> Any:

@@ -29,6 +29,13 @@ def _without_effect(*keys: str) -> dict[str, Kind]:
     return dict.fromkeys(keys, values.anything)
 
 
+def _statistics(value: Any) -> dict[str, Any] | None:
+    """A table of parameters by statistic, or just their names."""
+    if isinstance(value, Mapping):
+        return values.table(value) or None
+    return {name: {} for name in values.names(value)} or None
+
+
 def _covariate_period(value: Any) -> str:
     if value in ("day", "daily", "week", "weekly", "days28", "28_day", "overall"):
         raise BadValue(
@@ -142,7 +149,7 @@ METRIC: Schema = {
     **_DESCRIBED,
     "data_source": values.text,
     "select_expression": values.sql,
-    "statistics": lambda value: values.table(value) or None,
+    "statistics": _statistics,
     "analysis_bases": values.each(values.choice(get_args(Basis))),
     "depends_on": values.names,
     "bigger_is_better": values.flag,

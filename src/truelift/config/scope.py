@@ -57,7 +57,8 @@ class Scope:
         return self.uses[-1].sql
 
     def require(self, entry: Entry, *keys: str) -> bool:
-        for key in keys:
-            if key not in entry:
-                self.problems.error(entry.origin, f"Add the missing key {key!r}.")
-        return all(key in entry for key in keys)
+        missing = [key for key in keys if key not in entry]
+        with self.problems.tolerating(entry.has_gaps):
+            for key in missing:
+                self.problems.error(entry.origin, f"Give a value for {key!r}.")
+        return not missing

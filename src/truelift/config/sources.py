@@ -72,9 +72,9 @@ def _id_column(scope: Scope, entry: Entry) -> Sql:
 
 def _rows(scope: Scope, entry: Entry) -> Sql | str | None:
     if not entry.has_rows:
-        scope.problems.error(
-            entry.origin, "Say where the rows are: add 'path' or 'from_expression'."
-        )
+        with scope.problems.tolerating(entry.has_gaps):
+            message = "Say where the rows are: add 'path' or 'from_expression'."
+            scope.problems.error(entry.origin, message)
         return None
     if "path" in entry:
         if "from_expression" in entry:

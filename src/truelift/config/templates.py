@@ -36,6 +36,7 @@ _EXPERIMENTER_FIELDS = (
     " outcomes segments"
 )
 _JINJA_STATEMENT = re.compile(r"\{%[-+]?\s*+\w+\s|\{#")
+_QUOTED_PARAMETER = re.compile(r"""(['"])(?P<tag>\{\{ *parameters\.(?P<name>\w+) *\}\})\1""")
 _USES_EXPERIMENT = re.compile(r"\{[{%][^{}]{0,500}?\bexperiment\s*[.\[]")
 
 
@@ -71,7 +72,14 @@ class Templates:
         variables: dict[str, Any] = {name: _helper(body) for name, body in helpers.items()}
         variables["experiment"] = _Fields(self._fields())
         variables["parameters"] = self._parameters(dialect) if "parameters" in text else {}
+        text = _QUOTED_PARAMETER.sub(self._unquoted_if_by_branch, text)
         return render_template(text, variables, self.budget)
+
+    def _unquoted_if_by_branch(self, use: re.Match[str]) -> str:
+        """A value for each branch brings its own quotes. Inside others it would match nothing."""
+        entry = self.parameters.get(use["name"])
+        by_branch = entry and isinstance(entry.get("value", entry.get("default")), dict)
+        return use["tag"] if by_branch else use[0]
 
     def _parameters(self, dialect: str) -> dict[str, str]:
         filled = {name: _parameter(entry, dialect) for name, entry in self.parameters.items()}

@@ -50,7 +50,8 @@ _NUMBERS: dict[str, _Spelling] = {
         spark="(($0 - IF(TYPEOF($0 * $1) LIKE '%int', $0 % $1, 0)) / $1)",
         postgres="($0 / $1)",
     ),
-    "lowest_bit": "CAST(ROUND(LN(NULLIF($0 & (0 - $0), 0)) / LN(2)) AS BIGINT)",
+    "lowest_bit": "CAST(ROUND(LN(NULLIF(CAST($0 AS BIGINT) & -CAST($0 AS BIGINT), 0))"
+    " / LN(2)) AS BIGINT)",
     "bit_range": "(($0 >> CAST(1 - $1 - $2 AS INT)) & (CAST(POWER(2, $2) AS BIGINT) - 1))",
     "bit_count": _by_engine(
         duckdb="CAST(BIT_COUNT(CAST($0 AS BIGINT)) AS BIGINT)",

@@ -53,6 +53,17 @@ def _regexp_extract(node: exp.RegexpExtract, writer: Writer) -> Replacement:
     return f"CASE WHEN {writer.operand(node.this)} IS NOT NULL THEN COALESCE({text}, '') END"
 
 
+def _regexp_replace(node: exp.RegexpReplace, writer: Writer) -> Replacement:
+    """Spark replaces every match, and writes groups as `$1`."""
+    if writer.engine == "spark" and writer.is_foreign(node):
+        flags, replacement = node.args.get("modifiers"), node.args["replacement"]
+        replaces_all = dialect_of(node) == "bigquery" or (flags and flags.name == "g")
+        if not (replaces_all and replacement.is_string) or set(replacement.name) & set("\\$"):
+            raise writer.untranslatable("This use of REGEXP_REPLACE")
+        node.set("modifiers", None)
+    return None
+
+
 def _split(node: exp.Split, writer: Writer) -> Replacement:
     if writer.engine == "postgres":
         return writer.spell("split", node.this, node.expression)
@@ -88,6 +99,7 @@ RULES: Rules = {
     exp.Substring: _substring,
     exp.Like: _like,
     exp.RegexpExtract: _regexp_extract,
+    exp.RegexpReplace: _regexp_replace,
     exp.Split: _split,
     exp.Contains: _contains,
     exp.JSONExtract: _json,
