@@ -25,6 +25,7 @@ from truelift.estimates.trend.change import FALLING, Change, find_change
 from truelift.estimates.trend.curve import Curve, Series
 from truelift.estimates.trend.forecast import (
     Reading,
+    Z,
     best_scale,
     follow,
     largest_fade,
@@ -37,7 +38,7 @@ from truelift.findings.evidence import WARN, check, estimate_of, number, status_
 from truelift.summaries.panel import WEEK, Clock, Panel
 
 LEVEL = 0.05
-PLAINLY = 1.645  # the z at which an effect's sign is believed: one-sided, at 5%
+PLAINLY = 1.645  # the z at which the final effect's sign is believed: one-sided, at 5%
 
 
 @dataclass(frozen=True)
@@ -132,9 +133,10 @@ def describe(cells: Cells, change: Change, subject: Subject, *, forecast: bool =
 
 
 def classify(direction: int, initial: Reading, final: Reading, bigger_is_better: bool) -> str:
-    """An effect grows if it ends plainly on the side that it moves to, unless it plainly starts on
-    the other. Any other change is the wearing off of a gain or of a loss."""
-    if direction * final.z > PLAINLY and direction * initial.z > -PLAINLY:
+    """An effect grows if it ends plainly on the side that it moves to, unless it starts on the other
+    side, plainly or by more. Any other change is the wearing off of a gain or of a loss."""
+    crosses = direction * initial.z < -Z or direction * (initial.point + final.point) < 0
+    if direction * final.z > PLAINLY and not crosses:
         return GROWING
     return NOVELTY if (direction == FALLING) == bigger_is_better else PRIMACY
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc
 
 from truelift.arrays import Bools, Floats
 from truelift.estimates.trend.scales import Scale, orthonormal, without
@@ -132,8 +132,10 @@ def _gains(scale: Scale, columns: Floats, residual: Floats) -> Floats:
 
 
 def _p_value(gain: float, terms: int, residual: Floats, df: int) -> float:
-    """An F test that takes the noise from what is left, where that is more than expected."""
+    """A χ² test; or an F test, where plainly more is left unexplained than noise would leave."""
     if df < 2:
         return 1.0
-    noise = max(1.0, float(residual @ residual - gain) / df)
-    return float(fdtrc(terms, df, gain / terms / noise))
+    left = float(residual @ residual - gain)
+    if left <= 0 or chdtrc(df, left) > 0.05:
+        return float(chdtrc(terms, gain))
+    return float(fdtrc(terms, df, gain / terms / (left / df)))

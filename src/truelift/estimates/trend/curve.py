@@ -10,6 +10,7 @@ from truelift.arrays import Bools, Floats
 from truelift.estimates.intervals import Gap, satterthwaite, t_critical
 from truelift.estimates.trend.cells import Cells, noise_level
 from truelift.estimates.trend.change import largest_t_tail
+from truelift.estimates.trend.shapes import trial_shapes
 
 PRECISE = 0.1  # relative error of the typical baseline below which ratios are fitted directly
 USABLE = 0.3  # and that of any one baseline
@@ -104,9 +105,23 @@ class Curve:
         covariance += np.diag(noise * needed / (needed + count.sum(axis=0)))
         df = self.df.sum() if self.cells.independent else np.median(self.df)
         covariance *= (t_critical(df) / t_critical(np.inf)) ** 2 / np.outer(size, size)
+        covariance = _decoupled(covariance, self.ages[kept], noise / size**2)
         calendar = (self.pool @ terms).sum(axis=0)[kept]
         values = points.difference[kept] / size
         return Series(relative, self.ages[kept], values, covariance, calendar, noise / size**2)
+
+
+def _decoupled(covariance: Floats, ages: Floats, noise: Floats) -> Floats:
+    """The covariance without its terms between the smooth part of a curve and the wiggles.
+
+    Those terms are estimated from the same wiggles, so a fit that used them would be biased towards
+    zero by about the number of ages times the variance of the level (Peelle's puzzle).
+    """
+    weights = 1 / np.sqrt(noise + 1e-12 * covariance.diagonal())
+    basis = np.vstack([np.ones(len(ages)), trial_shapes(ages)]).T
+    smooth = basis @ np.linalg.pinv(basis * weights[:, None], rtol=1e-8) * weights
+    rough = np.eye(len(ages)) - smooth
+    return smooth @ covariance @ smooth.T + rough @ covariance @ rough.T
 
 
 def _cell_df(cells: Cells) -> Floats:

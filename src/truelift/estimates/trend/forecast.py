@@ -19,6 +19,7 @@ from truelift.estimates.trend.shapes import (
 )
 
 Z = float(t_critical(np.inf))
+REACH = 2.17  # standard errors around one shape: 97%, as ratios of skewed means cover less
 RADIUS = 2.45  # shapes within this many standard errors of the best are plausible: χ²(2) at 95%
 GATE = 4.0  # endless shapes must fit worse by this many before a plateau is named
 MARGIN = 0.7  # and plausible shapes stay this far from them, which keeps the interval finite
@@ -72,7 +73,7 @@ def follow(series: Series) -> Course:
     def read(position: Floats | float, radius: float) -> Reading:
         value, variance = fits.at(position)
         error, near = np.sqrt(variance * scatter), distance < radius
-        reach = Z * error[near] * np.sqrt(1 - (distance[near] / radius) ** 2)
+        reach = REACH * error[near] * np.sqrt(1 - (distance[near] / radius) ** 2)
         lower, upper = float((value[near] - reach).min()), float((value[near] + reach).max())
         return Reading(float(value[best]), lower, upper, float(value[best] / error[best]))
 
