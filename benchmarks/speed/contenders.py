@@ -7,7 +7,6 @@ from datetime import timedelta
 from pathlib import Path
 
 import data
-import duckdb
 import numpy as np
 
 import truelift
@@ -50,7 +49,7 @@ def query_per_window(folder, logs):
         return kind(*names, *(f"{each}_before" for each in names if adjusted))
 
     def work():
-        db, source, results = duckdb.connect(), f"'{events}'", {}
+        db, source, results = data.connect(), f"'{events}'", {}
         db.sql(f"CREATE TABLE units AS FROM '{enrollments}'")
         if logs.suffix == "csv":  # parsed once, and not for each window
             db.sql(f"CREATE TABLE events AS FROM {source}")
@@ -100,7 +99,7 @@ def scan_and_join(folder, logs):
     enrollments, events = logs.files(folder)
     sql = f"""SELECT SUM(submission_date - enrollment_date), {", ".join(logs.expressions.values())}
         FROM '{events}' JOIN '{enrollments}' USING (client_id)"""
-    return lambda: duckdb.connect().sql(sql).fetchall(), lambda _: []
+    return lambda: data.connect().sql(sql).fetchall(), lambda _: []
 
 
 def _frame(rows, metrics, kind):

@@ -95,11 +95,17 @@ class Logs:
         }
 
 
+def connect():
+    connection = duckdb.connect()
+    connection.sql("SET enable_progress_bar = false")
+    return connection
+
+
 def _write(path: Path, sql: str):
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_stem("partial")
-        duckdb.connect().sql(f"COPY ({sql}) TO '{partial}'")
+        connect().sql(f"COPY ({sql}) TO '{partial}'")
         partial.rename(path)
 
 

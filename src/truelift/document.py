@@ -189,6 +189,7 @@ class ExperimentInfo(TypedDict):
     data_from: str | None
     data_through: str | None
     timezone: str | None
+    exposures: str | None  # whether there are rows on the exposures basis, and if not, why
     config: dict[str, Any]  # the config as written, or the arguments of `analyze`
     outcomes: dict[str, dict[str, Any]]
 

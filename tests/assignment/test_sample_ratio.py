@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from experiments import check, config, enrollments, events, row, run
+from experiments import check, config, days, enrollments, events, row, rows, run
 from scipy import stats
 
 import truelift
@@ -70,6 +70,27 @@ def test_a_changed_split_is_dated_and_does_not_bias_logs():
     )
     for where in ({}, {"statistic": "mean_raw"}, {"period": "preenrollment_week"}):
         assert row(result, **where)["p_value"] > 0.01
+
+
+def test_a_changed_split_does_not_bias_resampled_statistics():
+    random = np.random.default_rng(5)
+    units = enrollments(random, 6000, treated=lambda entry: np.where(entry < 2, 0.1, 0.5))
+    late = units["enrollment_date"] == days(2)
+    log = pd.DataFrame(
+        {
+            "client_id": units["client_id"],
+            "submission_date": units["enrollment_date"],
+            "amount": random.normal(10 + 2 * late),
+        }
+    )
+    log.loc[len(log)] = [-1, days(16), 0]
+    settings = config({"amount": "SUM(amount)", "big": "SUM(amount) > 11"})
+    settings["metrics"]["amount"]["statistics"] = ["bootstrap_mean", "deciles"]
+    settings["metrics"]["big"]["statistics"] = ["binomial"]
+    result = run(units, log, settings)
+    found = rows(result, period="overall", branch="treatment", comparison="difference")
+    assert {each["statistic"] for each in found} == {"mean", "deciles", "binomial"}
+    assert all(abs(each["point"]) < 3 * each["std_err"] < 0.4 for each in found)
 
 
 def test_a_changed_split_does_not_bias_a_table():

@@ -158,7 +158,9 @@ def document(experiment=None, **parts):
             "planned_units": 10000,
             "config": {},
             "outcomes": {},
-            **dict.fromkeys(["friendly_name", "description", "planned_ratios", "timezone"]),
+            **dict.fromkeys(
+                ["friendly_name", "description", "planned_ratios", "timezone", "exposures"]
+            ),
             **dict.fromkeys(["start_date", "last_enrollment_date", "end_date"]),
             **dict.fromkeys(["data_from", "data_through"]),
             **(experiment or {}),

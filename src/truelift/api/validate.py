@@ -7,7 +7,7 @@ from typing import Any
 
 from truelift.config.validate import Problem, check, problem_with
 from truelift.errors import InputError, SourceError
-from truelift.plan.experiment import Experiment
+from truelift.plan.experiment import Experiment, Metric, Segment
 from truelift.plan.study import Series
 from truelift.sql.parse import parse_expression
 from truelift.sql.render import render
@@ -83,7 +83,8 @@ def _subject(series: Series) -> str:
 
 
 def _expressions(experiment: Experiment, dialect: str) -> Iterator[str]:
-    for each in (*experiment.metrics, *experiment.segments):
+    defined: list[Metric | Segment] = [*experiment.metrics, *experiment.segments]
+    for each in defined:
         if each.expression is not None:
             try:
                 yield f"-- {each.name!r}\n{render(parse_expression(each.expression), dialect)}"

@@ -1,6 +1,7 @@
 """A shop's users, their days of activity, and four known effects."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -64,7 +65,7 @@ def simulate() -> Logs:
     )
 
 
-def _unlucky_assignment(random: np.random.Generator, history: Floats) -> Bools:
+def _unlucky_assignment(random: np.random.Generator, history: Any) -> Bools:
     """Of many fair coin-flip assignments, the one that put the most past revenue in treatment."""
     draws = random.integers(256, size=(DRAWS, USERS // 8), dtype=np.uint8)
     patterns = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)

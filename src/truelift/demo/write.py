@@ -4,7 +4,8 @@ import io
 from importlib.resources import files
 from pathlib import Path
 
-from pyarrow import csv, parquet
+import pyarrow as pa
+from pyarrow import csv
 
 from truelift.demo.simulate import simulate
 from truelift.errors import InputError, StorageError
@@ -14,12 +15,10 @@ CONFIG = "demo.toml"
 
 def write_demo(folder: Path) -> Path:
     """Write the logs and the config, and return the config's path. No other file is replaced."""
-    logs, enrollments, activity = simulate(), io.BytesIO(), io.BytesIO()
-    csv.write_csv(logs.enrollments, enrollments)
-    parquet.write_table(logs.activity, activity)
+    logs = simulate()
     contents = {
-        "enrollments.csv": enrollments.getvalue(),
-        "activity.parquet": activity.getvalue(),
+        "enrollments.csv": _as_csv(logs.enrollments),
+        "activity.csv": _as_csv(logs.activity),
         CONFIG: files("truelift.demo").joinpath(CONFIG).read_bytes(),
     }
     try:
@@ -37,3 +36,9 @@ def write_demo(folder: Path) -> Path:
             f"Cannot write the demo to {folder}: {error.strerror}. Name another folder."
         ) from error
     return folder / CONFIG
+
+
+def _as_csv(table: pa.Table) -> bytes:
+    content = io.BytesIO()
+    csv.write_csv(table, content, csv.WriteOptions(quoting_style="none", quoting_header="none"))
+    return content.getvalue()

@@ -1,6 +1,7 @@
 """Intervals and p-values for the gap between two estimated means."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,25 +38,25 @@ class Gap:
     covariance: Floats  # of the difference and C
     df: Floats
 
-    @property
+    @cached_property
     def std_err(self) -> Floats:
         return np.sqrt(self.variance)
 
-    @property
+    @cached_property
     def t(self) -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.difference / self.std_err
 
-    @property
+    @cached_property
     def p_value(self) -> Floats:
         return t_p_value(self.t, self.df)
 
-    @property
+    @cached_property
     def relative(self) -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.difference / np.abs(self.baseline)
 
-    @property
+    @cached_property
     def relative_std_err(self) -> Floats:
         """By the delta method."""
         with np.errstate(invalid="ignore", divide="ignore"):

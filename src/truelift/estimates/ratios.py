@@ -23,6 +23,6 @@ def linearised(moments: Moments, windows: int) -> Moments:
     each = np.arange(windows)
     weights[:, each, each], weights[:, each, each + windows] = scale, -ratio * scale
     outcomes = moments.combine(weights, skewed_like=kept)
-    undefined = ~defined & moments.count.any(axis=0)[:, None]
+    undefined = ~defined & (moments.count.sum(axis=0) > 0)[:, None]
     outcomes.mean[..., :windows] += np.where(undefined, np.nan, ratio)
     return outcomes

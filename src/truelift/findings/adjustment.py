@@ -72,7 +72,9 @@ def _automatic(measure: Measure, moments: Moments, raw: Fit) -> tuple[Fit, list[
     tiers = [each.tier or 0 for each in covariates]
     adjusted = fit(moments, windows, variance=measure.statistic.variance, tiers=tiers)
     described: list[Described] = []
-    for used, varies in zip(adjusted.used.tolist(), raw.squares.any(axis=1).tolist(), strict=True):
+    for used, varies in zip(
+        adjusted.used.tolist(), (raw.squares.sum(axis=1) != 0).tolist(), strict=True
+    ):
         names, note = _names(covariates, used), None
         if not history:
             note = f"{'Adjusted for attributes only' if names else 'Unadjusted'}: {NO_HISTORY}."
@@ -84,7 +86,7 @@ def _automatic(measure: Measure, moments: Moments, raw: Fit) -> tuple[Fit, list[
 
 def _varies(covariates: Sequence[Covariate], moments: Moments) -> list[bool]:
     squares = moments.squares
-    return squares[..., squares.shape[-1] - len(covariates) :].any(axis=(0, 1)).tolist()
+    return (squares[..., squares.shape[-1] - len(covariates) :].sum(axis=(0, 1)) != 0).tolist()
 
 
 def _names(covariates: Sequence[Covariate], chosen: Iterable[bool]) -> list[str]:

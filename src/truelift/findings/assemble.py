@@ -140,7 +140,9 @@ def _trends(evidence: Evidence, setting: Setting, rows: Rows) -> tuple[list[Tren
         return [], []
     from truelift.findings.trends import assess, attrition
 
-    trends, checks, labels = [], [], list(evidence.study.branches)
+    trends: list[Trend] = []
+    checks: list[Check] = []
+    labels = list(evidence.study.branches)
     for metric, panel in panels.items():
         good = setting.metrics[metric]["bigger_is_better"]
         trends += assess(panel, metric=metric, labels=labels, control=0, bigger_is_better=good)

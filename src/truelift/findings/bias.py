@@ -159,18 +159,20 @@ def bias_checks(
         jump = early and (early.p_value if metric is None else early.shown_by.get(Series(metric)))
         # A covariate that the treatment moved casts no doubt on the metrics that do not use it.
         spared = named_covariates and all(test.p_value >= BEYOND_CHANCE for test in own)
-        found = _check(own, "chance" if spared else cause, early.days if early else 0, jump or 1.0)
-        if found["cause"] == "assignment" and named_covariates:
-            found["message"] += " The treatment may have changed it."
-            found["remedy"] = MOVED_COVARIATE
+        days = early.days if early else 0
+        found = _check(own, "chance" if spared else cause, days, jump or 1.0, named_covariates)
         checks.append(found | {"metric": metric})
     return checks
 
 
-def _check(tests: Sequence[Balance], cause: Cause, early_days: int, jump: float) -> Check:
+def _check(
+    tests: Sequence[Balance], cause: Cause, early_days: int, jump: float, named: bool
+) -> Check:
     joint = simes([test.p_value for test in tests])
     if joint is None:
-        message = "There is nothing from before enrollment to compare the branches on."
+        message = (
+            "No history or covariate varies, so the branches cannot be compared before enrollment."
+        )
         return check(NAME, "unknown", message, "Add history or covariates, if the units have any.")
     p_value = min(joint, jump)
     if p_value >= WARN:
@@ -186,6 +188,12 @@ def _check(tests: Sequence[Balance], cause: Cause, early_days: int, jump: float)
         ),
     }[cause]
     worst = min(tests, key=lambda test: test.p_value)
+    if named and cause == "assignment":
+        message = (
+            f"A covariate differs between the branches far beyond chance: {worst} "
+            f"({p_text(p_value)}). Either the treatment changed it, or the assignment is faulty."
+        )
+        return check(NAME, status, message, MOVED_COVARIATE, p_value=p_value, cause=cause)
     message = f"The branches differed before enrollment: {worst} ({p_text(p_value)}). {why}"
     return check(NAME, status, message, REMEDIES[cause], p_value=p_value, cause=cause)
 

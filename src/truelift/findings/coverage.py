@@ -66,7 +66,8 @@ def _id_match(evidence: Evidence, calendar: Calendar, source: Source) -> Check:
 def _dates(calendar: Calendar, source: Source) -> Check:
     coverage, through = calendar.census.coverage[source], calendar.through(source)
     problems = []
-    if gaps := calendar.gaps(source):
+    gaps = calendar.gaps(source)
+    if gaps and gaps[-1] >= calendar.first_entry:
         problems.append(
             f"It has no rows on {dates_text(gaps)}, so windows over that gap are incomplete."
         )
@@ -79,6 +80,8 @@ def _dates(calendar: Calendar, source: Source) -> Check:
             "windows use only the units that had completed them by then."
         )
     message = f"{source.name} covers {date_text(coverage.first)} to {date_text(through)}."
+    if gaps and gaps[-1] < calendar.first_entry:
+        message += f" Its history has a gap, with no rows on {dates_text(gaps)}."
     remedy = "Load the missing dates, unless nothing happened on them or they are still to come."
     return check(
         "data_coverage", "warn" if problems else "pass", " ".join([message, *problems]), remedy

@@ -10,6 +10,14 @@ from truelift.plan.experiment import Metric
 from truelift.plan.logs import OUTCOME_PERIODS
 from truelift.plan.windows import Calendar, date_text
 
+EXPOSURES = {
+    True: "Results are also given on the exposures basis, for the exposed units alone.",
+    False: (
+        "There are no results on the exposures basis, because the config has no "
+        "exposure_date_column and no working exposure signal."
+    ),
+}
+
 
 def setting_of(
     evidence: Evidence, calendar: Calendar, engine: str, errors: Mapping[str, str]
@@ -35,6 +43,7 @@ def setting_of(
             "data_from": date_text(min(calendar.census.coverage[each].first for each in sources)),
             "data_through": date_text(max(map(calendar.through, sources))),
             "timezone": experiment.timezone,
+            "exposures": EXPOSURES["exposures" in evidence.study.bases],
             "config": dict(experiment.written),
             "outcomes": {name: dict(outcome) for name, outcome in experiment.outcomes.items()},
         },
@@ -80,9 +89,5 @@ def _notes(evidence: Evidence, calendar: Calendar, errors: Mapping[str, str]) ->
         if waiting:
             yield f"No unit has completed a window of the period {period!r} yet for {', '.join(waiting)}."
     if "exposures" not in study.bases:
-        yield (
-            "There are no results on the exposures basis, because the config has no "
-            "exposure_date_column and no working exposure signal."
-        )
         if only := [metric.name for metric in metrics if "enrollments" not in metric.bases]:
             yield f"These metrics ask for exposures only, and use all enrollments instead: {', '.join(only)}."

@@ -48,18 +48,19 @@ def measure_rows(evidence: Evidence, index: int, dependent: Collection[str] = ()
             for block in measure.blocks(part.basis):
                 if not place.eligible(block[0]):
                     continue
-                if measure.is_mean:
+                if not measure.is_mean:
+                    from truelift.findings.distribution_rows import distribution_rows
+
+                    yield from (row for at in block for row in distribution_rows(place, at))
+                if study.needs_moments(measure):
                     moments = summaries["moments", index, part, block][segment]
                     if not np.isfinite(moments.cross).all():
                         raise InputError(
                             f"The values of {measure.metric!r} or its covariates are too large "
                             "to square. Correct them, or use larger units."
                         )
-                    yield from mean_rows(place, block, moments)
-                else:
-                    from truelift.findings.distribution_rows import distribution_rows
-
-                    yield from (row for at in block for row in distribution_rows(place, at))
+                    rows = mean_rows(place, block, moments)
+                    yield from rows if measure.is_mean else (r for r in rows if r["comparison"])
 
 
 def identity_rows(evidence: Evidence, shown: Collection[tuple[str, int]]) -> Iterator[Row]:

@@ -80,12 +80,12 @@ def outliers(evidence: Evidence, metric: str) -> Iterator[Check]:
     rest = max(sum(squares) - away * pull * size, 0) / max(sum(counts) - len(counts) - 1, 1)
     far = abs(away) > FAR_OUT * math.sqrt(rest) and unit.value != runner_up and sum(counts) >= 10
     if not (far and away**2 > STRONG_PULL**2 * sum(squares) > 0):
-        message = f"No single unit dominates {metric}."
+        message = f"No single unit sways {metric}."
         yield check("outliers", "pass", message, metric=metric)
         return
     times = f", {unit.value / runner_up:.3g} times the next" if unit.value * runner_up > 0 else ""
     message = (
-        f"One unit dominates {metric}: {unit.unit}, in {evidence.study.branches[unit.branch]}, has "
+        f"One unit weighs heavily on {metric}: {unit.unit}, in {evidence.study.branches[unit.branch]}, has "
         f"{unit.value:.10g}{times}. Alone it moves that branch's mean, and so the raw difference, "
         f"by {abs(pull):.3g}."
     )

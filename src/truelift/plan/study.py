@@ -15,6 +15,7 @@ LAGS: tuple[Span, ...] = (
     (-112, -57), (-56, -29), (-28, -15), (-14, -8), *((day, day) for day in range(-7, 0)),
 )  # fmt: skip
 MEAN_STATISTICS = ("linear_model_mean", "population_ratio", "per_client_dau_impact")
+RESAMPLED_MEANS = ("binomial", "bootstrap_mean")
 WIDEST_BLOCK = 48
 MOST_SEGMENTS = 300  # of one column
 MISSING_LABEL = "(missing)"
@@ -155,3 +156,7 @@ class Study:
     distributions: bool = True
     planned_units: int = 10_000
     correction: Correction = "holm"
+
+    def needs_moments(self, measure: Measure) -> bool:
+        """Where the split changed, the linear model compares resampled means too."""
+        return measure.is_mean or (bool(self.breaks) and measure.statistic.name in RESAMPLED_MEANS)

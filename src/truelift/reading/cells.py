@@ -37,6 +37,14 @@ def to_numpy(column: pa.Array, dtype: type) -> NDArray[Any]:
     return np.frombuffer(column.buffers()[1], dtype, column.offset + len(column))[column.offset :]
 
 
+def view(column: pa.Array) -> Any:
+    """A column of numbers as NumPy's own type. The values under its nulls are arbitrary."""
+    buffers = [None, column.buffers()[1] or pa.py_buffer(b"")]
+    return np.from_dlpack(
+        pa.Array.from_buffers(column.type, len(column), buffers, 0, column.offset)
+    )
+
+
 def present(column: pa.Array) -> Bools:
     """Which cells are not null."""
     if column.null_count in (0, len(column)):

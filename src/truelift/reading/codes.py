@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from truelift.arrays import Ints
 from truelift.errors import InputError
+from truelift.reading.cells import view
 from truelift.threads import in_threads, slices
 
 PIECE_ROWS = 1 << 19
@@ -25,7 +26,9 @@ class Coded:
     def recode(self, codes: Sequence[int]) -> Ints:
         """Each row's code, given one for each of `values`."""
         table = np.array(codes, np.int8 if max(codes, default=0) < 127 else np.int16)
-        parts = list(in_threads(lambda piece: table[piece[1]].take(piece[0]), self.pieces))
+        parts: list[Ints] = list(
+            in_threads(lambda piece: table[piece[1]].take(piece[0]), self.pieces)
+        )
         return parts[0] if len(parts) == 1 else np.concatenate([table[:0], *parts])
 
     def counts(self) -> Sequence[int]:
@@ -40,7 +43,7 @@ def encode(column: pa.ChunkedArray, name: str) -> Coded:
         return codes.astype(np.int8 if len(values) < 128 else np.int16), values.to_pylist()
 
     places: dict[Any, int] = {}
-    pieces = []
+    pieces: list[tuple[Ints, Ints]] = []
     for codes, values in in_threads(one, slices(len(column), PIECE_ROWS)):
         known = [places.setdefault(None if v != v else v, len(places)) for v in values]
         pieces.append((codes, np.array(known, np.intp)))
@@ -52,7 +55,7 @@ def encode(column: pa.ChunkedArray, name: str) -> Coded:
 def encode_ids(column: pa.ChunkedArray, name: str) -> tuple[Ints, int]:
     """Dense codes from 0, with -1 for a missing id, and how many there are."""
     if pa.types.is_integer(column.type) and len(column) and not column.null_count:
-        ids = np.from_dlpack(_whole(column))
+        ids = view(_whole(column))
         low, high = int(ids.min()), int(ids.max())
         if high - low < 2 * len(ids) + 1000 and high < 2**63:  # a lookup beats hashing
             offsets = ids.astype(np.intp, copy=False) - low
@@ -66,7 +69,7 @@ def encode_ids(column: pa.ChunkedArray, name: str) -> tuple[Ints, int]:
     if not same.null_count and same.equals(values):
         return codes, len(values)
     merged = same.dictionary_encode()
-    return np.from_dlpack(merged.indices.fill_null(-1)).take(codes), len(merged.dictionary)
+    return view(merged.indices.fill_null(-1)).take(codes), len(merged.dictionary)
 
 
 def _tidied(ids: pa.Array) -> pa.Array:
@@ -87,7 +90,7 @@ def _dictionary(column: pa.ChunkedArray, name: str) -> tuple[Ints, pa.Array]:
         if pa.types.is_dictionary(column.type):
             whole = _whole(column)
             used = whole.indices.dictionary_encode(null_encoding="encode")
-            return np.from_dlpack(used.indices), _plain(whole.dictionary).take(used.dictionary)
+            return view(used.indices), _plain(whole.dictionary).take(used.dictionary)
         if isinstance(column.type, pa.BaseExtensionType):
             column = pa.chunked_array([_whole(column).storage])
         if pa.types.is_null(column.type):
@@ -98,7 +101,7 @@ def _dictionary(column: pa.ChunkedArray, name: str) -> tuple[Ints, pa.Array]:
             f"Column {name!r} holds {column.type}, which cannot serve as labels. "
             "Convert it to text, or name another."
         ) from error
-    return np.from_dlpack(coded.indices), _plain(coded.dictionary)
+    return view(coded.indices), _plain(coded.dictionary)
 
 
 def _plain(values: pa.Array) -> pa.Array:

@@ -82,7 +82,7 @@ class Columns:
         integer = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
         numbers = Numbers(column, integer, gaps=column.null_count > 0)
         if column.num_chunks == 1 and not numbers.gaps and not pa.types.is_boolean(column.type):
-            numbers = replace(numbers, column=np.from_dlpack(column.chunk(0)))
+            numbers = replace(numbers, column=cells.view(column.chunk(0)))
         with np.errstate(invalid="ignore", over="ignore"):
             if integer or all(np.isfinite(values @ values) for values in numbers.pieces()):
                 return numbers
@@ -199,6 +199,5 @@ def decoded(column: pa.ChunkedArray) -> pa.Array:
 def _floats(chunk: pa.Array) -> Floats:
     """Without Arrow's own conversion, which imports pandas."""
     chunk = chunk.cast(pa.int8()) if pa.types.is_boolean(chunk.type) else chunk
-    buffers = [None, chunk.buffers()[1]]
-    values = np.from_dlpack(pa.Array.from_buffers(chunk.type, len(chunk), buffers, 0, chunk.offset))
+    values = cells.view(chunk)
     return np.where(cells.present(chunk), values, np.nan) if chunk.null_count else values

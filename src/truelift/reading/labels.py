@@ -1,6 +1,7 @@
 """Labels as text, their spellings merged, and which branch is the control."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ def label_text(value: object) -> str | None:
         return None if math.isnan(value) else str(int(value) if value.is_integer() else value)
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
-    return None if value is None else str(value).strip() or None
+    return None if value is None else unicodedata.normalize("NFC", str(value).strip()) or None
 
 
 def find_label(wanted: object, labels: Iterable[str]) -> str | None:

@@ -118,7 +118,9 @@ class _Samples:
                 values = self.limits.values(slicer, index, part, place)
                 paired = values.reshape(len(measure.series), len(measure.windows), -1)
                 values = np.where(np.isfinite(paired).all(axis=0), paired, np.nan)
-                columns = dict(enumerate(zip(np.vstack(values), measure.windows * 2, strict=False)))
+                columns = dict(
+                    enumerate(zip(np.vstack(list(values)), measure.windows * 2, strict=False))
+                )
                 for row, covariate in enumerate(measure.covariates, len(columns)):
                     if capped and covariate.kind == "value":
                         columns[row] = units.covariate(covariate), Window()

@@ -25,8 +25,9 @@ class Rerandomiser:
     def __call__(self, units: Units) -> Summaries:
         strata = np.searchsorted(self.summariser.study.breaks, units.entry, side="right")
         edges = self.shares.cumsum(axis=1)[strata, :-1].T
-        chunk, known = zlib.crc32(units.name(0).encode()), {}  # type: ignore[var-annotated]
-        found = {}
+        chunk = zlib.crc32(units.name(0).encode())
+        known: dict[Any, Floats] = {}
+        found: Summaries = {}
         for run in self.runs:
             draws = np.random.default_rng([self.seed, run, chunk]).random(len(strata))
             relabelled = _Relabelled(units, (draws >= edges).sum(axis=0, dtype=np.int8), known)

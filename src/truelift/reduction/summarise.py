@@ -4,7 +4,7 @@ The keys of the summaries:
 
     ("units", *eligibility)                          counts [segments, strata, branches]
     ("moments", measure, slice, block)               Moments of values, then covariates
-    ("histogram", measure, slice, window, segment, branch)
+    ("histogram", measure, slice, window, segment, stratum, branch)
     ("infinite", measure)                            how many values are
     ("lead", metric), ("extremes", metric), ("spread", metric, branch)   of the headline window
     ("panel", metric), ("history", series), ("activity", series)
@@ -78,18 +78,18 @@ class Summariser:
                 whole = np.isfinite(stack.sum(axis=(0, 2))).tolist()
             groups = [slicer.groups(part, window) for window in measure.windows]
             for at in (at for at, finite in enumerate(whole) if not finite):
-                missing = ~np.isfinite(stack[:, at]).all(axis=0)
-                broken = np.isinf(stack[:, at]).any(axis=0) if measure.gaps else missing
+                missing: Any = ~np.isfinite(stack[:, at]).all(axis=0)
+                broken: Any = np.isinf(stack[:, at]).any(axis=0) if measure.gaps else missing
                 if broken.any() and (count := groups[at].where(broken).counts().sum()):
                     yield ("infinite", index), int(count)
                 groups[at] = groups[at].where(~missing)
-            if measure.is_mean:
+            if self.study.needs_moments(measure):
                 for block, moments in self._moments(measure, part, stack, covariates, groups):
                     yield ("moments", index, part, block), moments
-            else:
+            if not measure.is_mean:
                 for at, grouping in enumerate(groups):
-                    for (segment, branch), found in _histograms(stack[0, at], grouping):
-                        yield ("histogram", index, part, at, segment, branch), found
+                    for cell, found in _histograms(stack[0, at], grouping):
+                        yield ("histogram", index, part, at, *cell), found
             if lead and lead.measure == index and not place:
                 yield from self._lead(slicer, measure, stack[0, lead.window], groups[lead.window])
 
@@ -127,8 +127,8 @@ class Summariser:
         if not measure.is_mean:
             yield ("lead", measure.metric), Moments.of([values], groups)[0]
         if self.study.distributions and len(measure.series) == 1:
-            for (_, branch), found in _histograms(values, groups):
-                yield ("spread", measure.metric, branch), found
+            for (*_, branch), histogram in _histograms(values, groups):
+                yield ("spread", measure.metric, branch), histogram
         units = slicer.units
         if groups.counts().sum() == len(values):
             yield ("extremes", measure.metric), Extremes.of(values, units.branch, units.name)
@@ -150,10 +150,10 @@ def _rows(matrix: Floats, rows: Sequence[int]) -> Floats:
     return matrix[rows[0] : rows[-1] + 1] if consecutive else matrix[list(rows)]
 
 
-def _histograms(values: Floats, groups: Grouping) -> Iterator[tuple[tuple[int, int], Histogram]]:
+def _histograms(values: Floats, groups: Grouping) -> Iterator[tuple[tuple[int, ...], Histogram]]:
     _, strata, branches = groups.shape
     for group, rows in groups.rows.items():
-        yield (group // (strata * branches), group % branches), Histogram.of(values[rows])
+        yield (*divmod(group // branches, strata), group % branches), Histogram.of(values[rows])
 
 
 def _panel(slicer: Slicer, course: Course) -> Panel:

@@ -41,7 +41,7 @@ class Partition:
         numbers = [
             name for name in ("tl_branch", "tl_day", "tl_exposed") if name in job.unit_columns
         ]
-        columns = {name: units[name].to_numpy() for name in numbers}
+        columns: dict[str, Ints] = {name: units[name].to_numpy() for name in numbers}
         for attribute, (name, codes) in job.attributes.items():
             coded = encode(units[name], attribute)
             columns[name] = coded.recode([codes[value] for value in coded.values])
@@ -93,10 +93,10 @@ class Chunk:
         signal = next((each for each in self.whole.job.formulas if each.kind == "exposure"), None)
         if signal is None:
             return self.whole.columns["tl_exposed"][self.rows] > 0
-        seen = self._all_bins(signal) > 0
+        seen: Any = self._all_bins(signal) > 0
         if dates is None:
             return seen.any(axis=0)
-        ages = np.arange(len(seen), dtype=np.int32)[:, None]
+        ages: Any = np.arange(len(seen), dtype=np.int32)[:, None]
         return (seen & (ages >= dates[0] - self.entry) & (ages <= dates[1] - self.entry)).any(
             axis=0
         )

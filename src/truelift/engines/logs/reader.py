@@ -19,7 +19,7 @@ from truelift.plan.census import Census, Traits
 from truelift.plan.covariates import activity_of
 from truelift.plan.experiment import Experiment, Source, Sql
 from truelift.plan.logs import inputs_of
-from truelift.plan.study import LAGS, Series, Span, Study
+from truelift.plan.study import LAGS, Course, Measure, Series, Span, Study
 from truelift.plan.windows import Calendar
 from truelift.sql.decompose import Part, fill_empty
 from truelift.sql.parse import parse_expression
@@ -207,7 +207,7 @@ def _spans(study: Study, own: dict[Series, Bound]) -> Iterator[Span]:
     for measure in study.measures:
         if any(series in own for series in measure.series):
             yield from (window.span for window in measure.windows)
-    users = [*study.measures, *study.courses.values()]
+    users: list[Measure | Course] = [*study.measures, *study.courses.values()]
     for covariate in (covariate for user in users for covariate in user.covariates):
         if covariate.series in own:
             yield covariate.spans[0][0], covariate.spans[-1][1]

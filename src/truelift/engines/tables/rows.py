@@ -155,7 +155,7 @@ class TableRows:
     def first_times(self) -> Floats | None:
         """When each unit enrolled, where the table tells."""
         if self.axis is None or self.units is None:
-            return self.axis and self.axis.times
+            return self.axis.times if self.axis else None
         return None if self.axis.start is not None else self.units.least(self.axis.times)
 
     def _first(self, units: Grouped, found: Categories) -> Categories:

@@ -94,7 +94,7 @@ def trend_panels(table: TableRows, sheet: Sheet, study: Study) -> Summaries:
         table.axis,
         table.rows.branch,
         len(study.branches),
-        table.units and table.units.codes,
+        table.units.codes if table.units else None,
         {each.metric: table.rows.numbers[each.series[0]].read() for each in study.measures},
         {each.metric: list(map(everyone.covariate, each.covariates)) for each in study.measures},
     )

@@ -64,6 +64,7 @@ def of_analysis(lookup: Lookup) -> list[Fact]:
         "End date": experiment["end_date"],
         "Data": _range(experiment["data_from"], experiment["data_through"]),
         "Time zone": experiment["timezone"],
+        "Exposures": experiment["exposures"],
         "Intervals": tuning if lookup.sequential else "Ordinary",
         "Correction": context.correction_name(lookup),
         "Engine": experiment["engine"],
