@@ -94,7 +94,8 @@ def retail(options):
                 )
                 print(
                     f"{date.date()} {share:.0%} {ours['metric']}: auto / week {ratios[-1][2]:.2f}, "
-                    f"auto / raw {ours['variance_ratio']:.2f}, coverage {1 - ours['false_positive_rate']:.1%}"
+                    f"auto / raw {ours['variance_ratio']:.2f}, coverage "
+                    f"{1 - ours['false_positive_rate']:.1%}"
                 )
     print(pd.DataFrame(ratios).groupby([0, 1])[2].mean().round(2).to_string())
 
@@ -131,7 +132,8 @@ def useless(_):
             each for metrics in found for each in metrics if each["metric"] == "amount"
         )
         print(
-            f"{size} units: variance auto / raw {rates['variance_ratio'].mean():.3f}, coverage {1 - rates['false_positive_rate'].mean():.1%}"
+            f"{size} units: variance auto / raw {rates['variance_ratio'].mean():.3f}, "
+            f"coverage {1 - rates['false_positive_rate'].mean():.1%}"
         )
 
 

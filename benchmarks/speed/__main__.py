@@ -29,19 +29,88 @@ PER_WINDOW = "a query per window + tea-tasting"
 # The work, truelift's call, the peer's name and call, and how many times as fast is the target.
 ROWS = [
     ("`run`, 1M units", (c.truelift_run, Logs()), PER_WINDOW, (c.query_per_window, Logs()), 5),
-    ("`run`, 1M units", (c.truelift_run, Logs()), "a bare scan and join", (c.scan_and_join, Logs()), 0.5),
-    *((f"`run`, {name}", (c.truelift_run, logs), PER_WINDOW, (c.query_per_window, logs), 3) for name, logs in VARIANTS.items()),
-    ("`compare_branches_lm`, 10M rows", (c.truelift_compare, LARGE), "tea-tasting, Polars", (c.tea_tasting, LARGE), 2.5),
-    ("`compare_branches_lm`, 10M rows, pandas", (c.truelift_compare, LARGE, "pandas"), "tea-tasting, pandas", (c.tea_tasting, LARGE, 1, "pandas"), 10),
-    ("`compare_branches_lm`, 10M rows, pandas", (c.truelift_compare, LARGE, "pandas"), "mozanalysis", (c.mozanalysis, LARGE), 75),
-    ("`analyze`, 2M rows, 20 metrics", (c.truelift_analyze, 2_000_000, 20), "tea-tasting, Polars", (c.tea_tasting, 2_000_000, 20), 4),
-    ("`compare_branches_lm`, 10,000 rows", (c.truelift_compare, SMALL), "tea-tasting, Polars", (c.tea_tasting, SMALL), 2),
-    ("`analyze`, 10,000 rows", (c.truelift_analyze, SMALL), "tea-tasting, Polars", (c.tea_tasting, SMALL), 2),
-    ("`check_novelty_effects`, 10M rows", (c.truelift_novelty, LARGE), "xpyrment", (c.xpyrment, LARGE), 10),
-    ("`check_novelty_effects`, `unit_col`", (c.truelift_novelty, LARGE, "unit"), "xpyrment", (c.xpyrment, LARGE), 3),
-    ("`truelift analyze`, whole process", (c.truelift_command, *ANALYZE), "`import tea_tasting`", (c.import_tea_tasting,), 1 / 0.7),
-    ("`truelift --help`, whole process", (c.truelift_command, "--help"), "`import tea_tasting`", (c.import_tea_tasting,), 5),
-]  # fmt: skip
+    (
+        "`run`, 1M units",
+        (c.truelift_run, Logs()),
+        "a bare scan and join",
+        (c.scan_and_join, Logs()),
+        0.5,
+    ),
+    *(
+        (f"`run`, {name}", (c.truelift_run, logs), PER_WINDOW, (c.query_per_window, logs), 3)
+        for name, logs in VARIANTS.items()
+    ),
+    (
+        "`compare_branches_lm`, 10M rows",
+        (c.truelift_compare, LARGE),
+        "tea-tasting, Polars",
+        (c.tea_tasting, LARGE),
+        2.5,
+    ),
+    (
+        "`compare_branches_lm`, 10M rows, pandas",
+        (c.truelift_compare, LARGE, "pandas"),
+        "tea-tasting, pandas",
+        (c.tea_tasting, LARGE, 1, "pandas"),
+        10,
+    ),
+    (
+        "`compare_branches_lm`, 10M rows, pandas",
+        (c.truelift_compare, LARGE, "pandas"),
+        "mozanalysis",
+        (c.mozanalysis, LARGE),
+        75,
+    ),
+    (
+        "`analyze`, 2M rows, 20 metrics",
+        (c.truelift_analyze, 2_000_000, 20),
+        "tea-tasting, Polars",
+        (c.tea_tasting, 2_000_000, 20),
+        4,
+    ),
+    (
+        "`compare_branches_lm`, 10,000 rows",
+        (c.truelift_compare, SMALL),
+        "tea-tasting, Polars",
+        (c.tea_tasting, SMALL),
+        2,
+    ),
+    (
+        "`analyze`, 10,000 rows",
+        (c.truelift_analyze, SMALL),
+        "tea-tasting, Polars",
+        (c.tea_tasting, SMALL),
+        2,
+    ),
+    (
+        "`check_novelty_effects`, 10M rows",
+        (c.truelift_novelty, LARGE),
+        "xpyrment",
+        (c.xpyrment, LARGE),
+        10,
+    ),
+    (
+        "`check_novelty_effects`, `unit_col`",
+        (c.truelift_novelty, LARGE, "unit"),
+        "xpyrment",
+        (c.xpyrment, LARGE),
+        3,
+    ),
+    (
+        "`truelift analyze`, whole process",
+        (c.truelift_command, *ANALYZE),
+        "`import tea_tasting`",
+        (c.import_tea_tasting,),
+        1 / 0.7,
+    ),
+    (
+        "`truelift --help`, whole process",
+        (c.truelift_command, "--help"),
+        "`import tea_tasting`",
+        (c.import_tea_tasting,),
+        5,
+    ),
+]
 
 
 def seconds(value):

@@ -1,5 +1,7 @@
 """What must change nothing, for every estimator of a mean."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,8 +100,7 @@ def test_summaries_of_pieces_add_up_to_the_whole(seed, cuts, order):
     )
     edges = [0, *sorted(cuts), 240]
     summary = sum(
-        LinearModel.summarize(data[start:stop], **names)
-        for start, stop in zip(edges, edges[1:], strict=False)
+        LinearModel.summarize(data[start:stop], **names) for start, stop in pairwise(edges)
     )
     merged, whole = LinearModel.fit(summary, **names), LinearModel.fit(data, **names)
     assert merged.compare("b", "control")["difference"] == pytest.approx(

@@ -106,7 +106,10 @@ def test_segment_columns_and_an_exposure_column(clean):
 
 def test_unit_tables_hold_each_units_values(clean, tmp_path):
     result = run(*clean[:2], out=tmp_path, unit_tables=True)
-    sql = "SELECT AVG(amount) AS mean FROM experiment_enrollments_log_overall_1 WHERE branch = 'control'"
+    sql = (
+        "SELECT AVG(amount) AS mean FROM experiment_enrollments_log_overall_1 "
+        "WHERE branch = 'control'"
+    )
     (expected,) = rows(
         result, statistic="mean_lm", period="overall", branch="control", comparison=None
     )

@@ -211,7 +211,8 @@ class LinearModel:
     def fitted(self) -> Fit:
         if not np.isfinite(self.moments.cross).all():
             raise InputError(
-                f"The values of {self.metric!r} or its covariates are too large to square. Use larger units."
+                f"The values of {self.metric!r} or its covariates are "
+                "too large to square. Use larger units."
             )
         return fit(self.moments, slopes=self.slopes, variance=self.variance, clusters=self.clusters)
 

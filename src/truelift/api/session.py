@@ -61,7 +61,7 @@ class Session:
                 for s, why in failed.items()
                 if s.kind in others
             },
-            **unusable(experiment, {**experiment.errors, **metrics}),
+            **unusable(experiment, metrics),
         }
 
     def study(self, early_days: int = 0, dependent: Collection[str] = ()) -> Study:

@@ -120,7 +120,8 @@ def _print_calibration(found: dict[str, Any]) -> None:
     print_table(rows, list(rows[0]))
     margin = 2 * (0.05 * 0.95 / found["runs"]) ** 0.5
     say(
-        f"\nFrom {found['runs']:,} random assignments of your own units, in which no effect is real."
+        f"\nFrom {found['runs']:,} random assignments of your "
+        "own units, in which no effect is real."
     )
     say(f"Both rates should be at most 5%, give or take {margin:.1%} by chance.")
     for error in found["errors"]:

@@ -40,8 +40,9 @@ class Origin:
 class Problems:
     """Collects problems, each once, so that one pass can report them all."""
 
-    def __init__(self, need_data: bool) -> None:
+    def __init__(self, need_data: bool, with_library: bool = False) -> None:
         self._need_data = need_data
+        self._lenient = with_library and not need_data
         self._tolerant = False
         self._found: dict[Problem, None] = {}
 
@@ -63,7 +64,11 @@ class Problems:
         (self.blocker if self._tolerant else self.fatal)(origin, message)
 
     def blocker(self, origin: Origin, message: str) -> None:
-        """A fault that Jetstream's parser accepts: it stops a run, but not a check without data."""
+        """A fault that Jetstream's parser accepts, and so does a check of a library's config."""
+        self._add("warning" if self._lenient else "error", origin, message)
+
+    def stops_run(self, origin: Origin, message: str) -> None:
+        """No fault of the config, so only a warning in a check without data."""
         self._add("error" if self._need_data else "warning", origin, message)
 
     def warning(self, origin: Origin, message: str) -> None:

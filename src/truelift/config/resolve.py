@@ -47,7 +47,7 @@ def resolve(
     app: str | None,
     need_data: bool,
 ) -> Resolution:
-    problems = Problems(need_data)
+    problems = Problems(need_data, with_library=folder is not None)
     if isinstance(defaults, str | os.PathLike | Mapping):
         defaults = [defaults]
     library = read_library(folder, app, problems)
@@ -122,7 +122,7 @@ def _experiment(
     _check_settings(settings, scope.problems)
     if not any(names.value for layer in layers for names in layer.lists.values()):
         message = 'No metric is listed. Name some under [metrics]: overall = ["revenue"].'
-        scope.problems.blocker(config.top.where("metrics"), message)
+        scope.problems.stops_run(config.top.where("metrics"), message)
     about = config.top.under(config.experiment)
     return Experiment(
         scope.templates.slug,
@@ -145,7 +145,7 @@ def _experiment(
 def _check_settings(settings: Entry, problems: Problems) -> None:
     if settings.get("skip"):
         message = "The config asks for this experiment to be skipped. Remove the key to run it."
-        problems.blocker(settings.where("skip"), message)
+        problems.stops_run(settings.where("skip"), message)
     start, end = settings.get("start_date"), settings.get("end_date")
     if start and end and end < start:
         problems.blocker(settings.where("end_date"), f"{end} is before start_date, {start}.")

@@ -15,6 +15,7 @@ from truelift.plan.experiment import Experiment
 from truelift.sql.guard import WriteError
 from truelift.sql.parse import parse_expression, parse_rows
 from truelift.sql.render import render
+from truelift.sql.writer import UntranslatableError
 
 __all__ = ["Problem", "check", "problem_with"]
 
@@ -36,6 +37,8 @@ def check(
             _compile(use, engine)
         except WriteError:
             continue  # already reported
+        except UntranslatableError as error:
+            resolution.problems.stops_run(use.origin, str(error))
         except InputError as error:
             resolution.problems.blocker(use.origin, str(error))
     return experiment, sorted(resolution.problems, key=lambda problem: problem.severity)

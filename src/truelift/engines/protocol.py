@@ -1,4 +1,4 @@
-"""What an engine must do. The queries are written once, in `logs`, in SQL that all engines share."""
+"""What an engine must do. The queries, in `logs`, are in SQL that all engines share."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass

@@ -135,7 +135,8 @@ def _by_date(
 def _segment_checks(labels: Sequence[str], lopsided: Sequence[Lopsided]) -> Iterator[Check]:
     """Segments known at enrollment test the assignment; later ones may follow the treatment."""
     after = (
-        "This segment is defined from day 0 on, so the treatment may decide who is in it. Define it "
+        "This segment is defined from day 0 on, so the treatment "
+        "may decide who is in it. Define it "
         "from the days before enrollment, and do not read its results as effects."
     )
     before = f"{FIND_THE_LOSS} If the segment was recorded after enrollment, do not split by it."
@@ -167,7 +168,8 @@ def _among_exposed(evidence: Evidence) -> Check:
     message = (
         f"Among the {exposed.sum():,} exposed units the split is "
         f"{split_text(study.branches, exposed.sum(axis=0))}, against "
-        f"{split_text(study.branches, everyone.sum(axis=0))} among the enrolled ({p_text(p_value)})."
+        f"{split_text(study.branches, everyone.sum(axis=0))} "
+        f"among the enrolled ({p_text(p_value)})."
     )
     remedy = (
         "Exposure depends on the branch, so read the enrollments basis. Log exposure at the same "

@@ -31,7 +31,9 @@ PERIODS = {
     "preenrollment_days28": "the 28 days before enrollment",
 }
 REMEDIES: dict[Cause, str] = {
-    "chance": "Read the adjusted figures: adjustment repairs a chance imbalance in what it measures.",
+    "chance": (
+        "Read the adjusted figures: adjustment repairs a chance imbalance in what it measures."
+    ),
     "early_exposure": (
         "Record enrollment at the first exposure. Until then the adjusted figures use only older "
         "history, and the effect of the early days is not counted."

@@ -58,7 +58,10 @@ def _id_match(evidence: Evidence, calendar: Calendar, source: Source) -> Check:
     few = matched < FEW * units and theirs < FEW * rows
     status: Status = "fail" if not matched else "warn" if few else "pass"
     opening = "" if status == "pass" else "Few units match any event: only "
-    message = f"{opening}{matched:,} of {units:,} units ({matched / units:.1%}) have rows in {source.name}."
+    message = (
+        f"{opening}{matched:,} of {units:,} units ({matched / units:.1%}) "
+        f"have rows in {source.name}."
+    )
     remedy = "Check that both tables use the same kind of id, and that their dates overlap."
     return check("id_match", status, message, remedy)
 

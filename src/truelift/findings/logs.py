@@ -87,7 +87,10 @@ def _notes(evidence: Evidence, calendar: Calendar, errors: Mapping[str, str]) ->
             m.name for m in metrics if period in m.periods and (m.name, period) not in computed
         ]
         if waiting:
-            yield f"No unit has completed a window of the period {period!r} yet for {', '.join(waiting)}."
-    if "exposures" not in study.bases:
-        if only := [metric.name for metric in metrics if "enrollments" not in metric.bases]:
-            yield f"These metrics ask for exposures only, and use all enrollments instead: {', '.join(only)}."
+            yield (
+                f"No unit has completed a window of the period {period!r} "
+                f"yet for {', '.join(waiting)}."
+            )
+    only = [metric.name for metric in metrics if "enrollments" not in metric.bases]
+    if only and "exposures" not in study.bases:
+        yield f"There are no exposures, so all enrolled units are used for {', '.join(only)}."

@@ -88,11 +88,13 @@ def _cochran(rows: list[Row]) -> float | None:
 def _describe(test: _Test, p_value: float) -> str:
     ordered = sorted(test.differences, key=lambda row: row["point"] or 0.0)
     low, high = (
-        f"{row['point']:+.3g} in {row['segment'] if row['segment'] in test.family.labels else 'the rest'}"
+        f"{row['point']:+.3g} in "
+        f"{row['segment'] if row['segment'] in test.family.labels else 'the rest'}"
         for row in (ordered[0], ordered[-1])
     )
     same_share = test.relative_p_value is not None and test.relative_p_value >= 0.05
     return (
-        f"The effect of {test.branch} on {test.metric} differs by {test.family.name}: from {low} to "
+        f"The effect of {test.branch} on {test.metric} differs "
+        f"by {test.family.name}: from {low} to "
         f"{high} ({p_text(p_value)}).{' In percent it may be the same in each.' * same_share}"
     )

@@ -85,7 +85,8 @@ def outliers(evidence: Evidence, metric: str) -> Iterator[Check]:
         return
     times = f", {unit.value / runner_up:.3g} times the next" if unit.value * runner_up > 0 else ""
     message = (
-        f"One unit weighs heavily on {metric}: {unit.unit}, in {evidence.study.branches[unit.branch]}, has "
+        f"One unit weighs heavily on {metric}: {unit.unit}, in "
+        f"{evidence.study.branches[unit.branch]}, has "
         f"{unit.value:.10g}{times}. Alone it moves that branch's mean, and so the raw difference, "
         f"by {abs(pull):.3g}."
     )

@@ -98,5 +98,4 @@ class Experiment:
     outcomes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # Jetstream's metadata
     written: Mapping[str, Any] = field(default_factory=dict)  # the config as JSON, for the report
     warnings: tuple[str, ...] = ()
-    errors: Mapping[str, str] = field(default_factory=dict)  # metrics left out, each with why
     origins: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # subject to file and key

@@ -56,7 +56,7 @@ class Covariate:
 
     @classmethod
     def levels(cls, column: str, labels: Iterable[str]) -> list["Covariate"]:
-        """An indicator for each label. The first comes last, where it drops out as the reference."""
+        """An indicator for each label. The first comes last, and drops out as the reference."""
         ordered = sorted(labels, key=lambda label: (label == MISSING_LABEL, label))
         return [
             cls(str(column), "level", level=(column, each)) for each in ordered[1:] + ordered[:1]

@@ -25,7 +25,7 @@ class Coded:
 
     def recode(self, codes: Sequence[int]) -> Ints:
         """Each row's code, given one for each of `values`."""
-        table = np.array(codes, np.int8 if max(codes, default=0) < 127 else np.int16)
+        table: Any = np.array(codes, np.int8 if max(codes, default=0) < 127 else np.int16)
         parts: list[Ints] = list(
             in_threads(lambda piece: table[piece[1]].take(piece[0]), self.pieces)
         )

@@ -10,6 +10,8 @@ from typing import Any
 
 from sqlglot import exp
 
+from truelift.sql.calls import is_boolean
+
 # A formula is a number, a Part, or a tuple of an operation's name and its operands.
 Formula = Any
 
@@ -165,8 +167,7 @@ def _branches(node: exp.Case | exp.If) -> list[tuple[exp.Expr | None, exp.Expr |
 
 
 def _keeps_value(cast: exp.Cast) -> bool:
-    inner = cast.this.unnest()
-    whole = isinstance(inner, exp.Predicate | exp.Connector | exp.Not | exp.Count | exp.CountIf)
+    whole = is_boolean(cast.this) or isinstance(cast.this.unnest(), exp.Count | exp.CountIf)
     return cast.to.is_type("double") or (whole and cast.to.is_type(*exp.DataType.INTEGER_TYPES))
 
 

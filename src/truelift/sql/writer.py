@@ -15,6 +15,10 @@ ENGINE_NAMES = {"duckdb": "DuckDB", "spark": "Spark", "postgres": "PostgreSQL"}
 _MAX_ARGUMENT = 500_000
 
 
+class UntranslatableError(InputError):
+    """Valid SQL that has no equal on an engine."""
+
+
 @dataclass(frozen=True)
 class Writer:
     engine: str
@@ -44,7 +48,7 @@ class Writer:
         return dialect_of(node) not in (None, self.engine)
 
     def untranslatable(self, what: str) -> InputError:
-        return InputError(
+        return UntranslatableError(
             f"{what} cannot be translated for {ENGINE_NAMES[self.engine]}. Write it another way,"
             f' or in that engine\'s own SQL with sql_dialect = "{self.engine}".'
         )

@@ -64,7 +64,10 @@ class StreamedUnits:
 
     @property
     def _units_sql(self) -> str:
-        return f"SELECT {', '.join(self._job.unit_columns)} FROM {self._job.units} AS e ORDER BY tl_slot"
+        return (
+            f"SELECT {', '.join(self._job.unit_columns)} FROM "
+            f"{self._job.units} AS e ORDER BY tl_slot"
+        )
 
     def _rows(self, feed: Feed) -> Iterator[pa.RecordBatch]:
         done = 0

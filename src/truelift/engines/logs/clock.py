@@ -70,7 +70,10 @@ class Clock:
 
     def between(self, first: int, last: int) -> str:
         """A loose test on the column itself, by which an engine can skip files and partitions."""
-        return f"{self.column} >= DATE '{date_text(first - 2)}' AND {self.column} < DATE '{date_text(last + 3)}'"
+        return (
+            f"{self.column} >= DATE '{date_text(first - 2)}' AND "
+            f"{self.column} < DATE '{date_text(last + 3)}'"
+        )
 
 
 def _is_date(bucket: int | None, step: int) -> bool:

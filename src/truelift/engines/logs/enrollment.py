@@ -102,7 +102,10 @@ def enroll(
         columns["tl_exposed"] = (
             f"CASE WHEN {seen} BETWEEN {clock.day} AND {until} THEN 1 ELSE 0 END"
         )
-    rows = f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM {relation.sql} AS ds"
+    rows = (
+        f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} "
+        f"FROM {relation.sql} AS ds"
+    )
     ties = {name: name for name in carried}
     for at, name in enumerate(extras.values()):
         kind = relation.schema.field(name).type
@@ -112,7 +115,8 @@ def enroll(
 
     kept = ["tl_id", "tl_branch", "tl_day", *carried, *["tl_exposed"] * bool(log.exposure_column)]
     units = catalog.keep(
-        f"SELECT {engine.dialect.slot} AS tl_slot, {', '.join(kept)} FROM {judged} AS r WHERE tl_fate = {USED}"
+        f"SELECT {engine.dialect.slot} AS tl_slot, {', '.join(kept)} "
+        f"FROM {judged} AS r WHERE tl_fate = {USED}"
     )
     levels = {
         name: _levels(engine, units, name, f"tl_a{at}", floats)
@@ -171,7 +175,8 @@ def _judged(
     start, last, until = dates
     alone = (
         f"(SELECT r.*, CASE WHEN tl_unlabelled THEN {_NO_BRANCH} WHEN tl_id IS NULL THEN {_NO_ID} "
-        f"WHEN tl_day IS NULL THEN {_NO_DATE} WHEN tl_day NOT BETWEEN {start} AND {until} THEN {_OUTSIDE} "
+        f"WHEN tl_day IS NULL THEN {_NO_DATE} WHEN tl_day NOT BETWEEN "
+        f"{start} AND {until} THEN {_OUTSIDE} "
         f"WHEN tl_branch < 0 THEN {_OUTSIDE} ELSE {USED} END AS tl_alone FROM ({rows}) AS r)"
     )
     ((repeats,),) = catalog.engine.fetch(

@@ -94,7 +94,8 @@ class Feeds:
         query = (
             f"SELECT {log.engine.dialect.feed_hint}e.tl_slot, w.tl_bin, {', '.join(values)} "
             f"FROM {log.relation.sql} AS ds {log.join} "
-            f"JOIN {windows} ON w.tl_of = {log.bin_of(request.bins)} {request.where} GROUP BY {', '.join(keys)}"
+            f"JOIN {windows} ON w.tl_of = {log.bin_of(request.bins)} "
+            f"{request.where} GROUP BY {', '.join(keys)}"
         )
         columns = [
             Column("value", f"v{at}", empty=_without_rows(log, bound, request.spans))

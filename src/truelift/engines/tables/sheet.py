@@ -36,7 +36,8 @@ class Categories:
         )
         if len(labels) > MOST_SEGMENTS:
             raise InputError(
-                f"Column {name!r} has {len(labels):,} different labels, and the limit for a segment "
+                f"Column {name!r} has {len(labels):,} different "
+                "labels, and the limit for a segment "
                 f"or a categorical covariate is {MOST_SEGMENTS}. Group them, or leave it out."
             )
         return cls(coded.recode([labels.index(text or MISSING_LABEL) for text in texts]), labels)
