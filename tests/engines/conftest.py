@@ -71,3 +71,13 @@ def parquet(logs, tmp_path_factory):
     for name, table in logs.items():
         pyarrow.parquet.write_table(table, folder / f"{name}.parquet")
     return {name: str(folder / f"{name}.parquet") for name in logs}
+
+
+@pytest.fixture(scope="session")
+def connect(connect_address):
+    from pyspark.sql.connect.session import SparkSession
+
+    session = SparkSession(connect_address)
+    session.conf.set("spark.sql.session.timeZone", "Asia/Kolkata")
+    yield session
+    session.client.close()

@@ -34,7 +34,12 @@ class Database:
         )
         self.owner = dbapi.connect(server._replace(path=f"/{name}").geturl(), autocommit=True)
         self.port = server.port
-        self.address = f"postgresql://{name}:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/{name}"
+        self.address = (
+            f"postgresql://{name}:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/{name}"
+        )
+
+    def address_through(self, relay):
+        return self.address.replace(f":{self.port}/", f":{relay.port}/")
 
     def load(self, name, table):
         with self.owner.cursor() as cursor:
@@ -70,11 +75,11 @@ class Relay:
 
     def _serve(self, port):
         with self._listener:
-            while self.received < self._limit:
+            while self.received <= self._limit:
                 client = self._listener.accept()[0]
-                with client, socket.create_connection(("127.0.0.1", port)) as server:
-                    with suppress(OSError):
-                        self._pass(client, server)
+                server = socket.create_connection(("127.0.0.1", port))
+                with client, server, suppress(OSError):
+                    self._pass(client, server)
 
     def _pass(self, client, server):
         while True:

@@ -1,7 +1,8 @@
 """The PostgreSQL engine. It reads one snapshot, and creates nothing in the database."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import Any
@@ -24,7 +25,7 @@ DIALECT = Dialect(
     double="DOUBLE PRECISION",
     text="TEXT",
     epoch_days="(CASE WHEN ISFINITE({0}) THEN {0} - DATE '1970-01-01' END)",
-    epoch_micros="(CASE WHEN ISFINITE({0}) THEN CAST(DATE_PART('epoch', {0}) * 1000000 AS BIGINT) END)",
+    epoch_micros="CAST(CASE WHEN ISFINITE({0}) THEN DATE_PART('epoch', {0}) * 1e6 END AS BIGINT)",
     parse_time="CAST({0} AS TIMESTAMPTZ)",
     matches="({0} ~ {1})",
     slot="CAST(ROW_NUMBER() OVER (ORDER BY tl_day, tl_branch, tl_id) - 1 AS INTEGER)",
@@ -74,10 +75,8 @@ class Postgres:
         return pa.schema([(field.name, _type_of(field)) for field in fields])
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        with self._translated():
-            self._cursor.execute(sql)
-            table = self._cursor.fetch_arrow_table()
-        return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+        columns = ([column.to_pylist() for column in batch.columns] for batch in self._stream(sql))
+        return [row for lists in columns for row in zip(*lists, strict=True)]
 
     def keep(self, sql: str) -> str:
         """The query runs anew each time. OFFSET keeps its expressions from being repeated."""
@@ -109,13 +108,25 @@ class Postgres:
     def _stream(self, sql: str) -> Iterator[pa.RecordBatch]:
         """The long wait for the first rows is on the caller's thread, where Ctrl-C reaches it."""
         batches = self._batches(sql)
-        first = next(batches, None)
+        first = self._interruptible(lambda: next(batches, None))
         return batches if first is None else chain([first], batches)
 
     def _batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         with self._translated():
             self._cursor.execute(sql)
-            yield from self._cursor.fetch_record_batch()
+            # What `fetch_record_batch` unwraps: only this reader's errors have their SQLSTATE.
+            yield from self._cursor._results.reader
+
+    def _interruptible(self, wait: Callable[[], Any]) -> Any:
+        """The driver blocks in C, so it waits on another thread. Ctrl-C cancels the query."""
+        with ThreadPoolExecutor(1) as pool:
+            waiting = pool.submit(wait)
+            try:
+                return waiting.result()
+            finally:
+                if not waiting.done():
+                    with suppress(dbapi.Error):
+                        self._cursor.adbc_cancel()
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
