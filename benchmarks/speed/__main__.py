@@ -127,9 +127,7 @@ def main():
     options.folder.mkdir(exist_ok=True)
     measured = cache(lambda contender, *arguments: measure(contender, options.folder, *arguments))
 
-    print(
-        "| Work | truelift (first call) | Peer | Its time | Times as fast | Target | Extra MB, ours / theirs |"
-    )
+    print("| Work | truelift (first call) | Peer | Its time | Ratio | Target | MB, ours / its |")
     print("|---|---|---|---|---|---|---|")
     for name, our_call, peer, their_call, target in ROWS:
         if options.words and not any(word in name for word in options.words):
@@ -153,8 +151,8 @@ def main():
             else f"{ours.extra_bytes / 1e6:,.0f} / {theirs.extra_bytes / 1e6:,.0f}"
         )
         print(
-            f"| {name} | {seconds(ours.best)} ({seconds(ours.first)}) | {peer} | {seconds(theirs.best)} "
-            f"| {ratio:.3g} | {target:.2g}{', missed' * (ratio < target)} | {memory} |",
+            f"| {name} | {seconds(ours.best)} ({seconds(ours.first)}) | {peer} "
+            f"| {seconds(theirs.best)} | {ratio:.3g} | {target:.2g}{', missed' * (ratio < target)} | {memory} |",
             flush=True,
         )
 

@@ -59,9 +59,10 @@ def query_per_window(folder, logs):
                 data.START + timedelta(days) for days in (first, last + data.ENROLLMENT_DATES - 1)
             ]
             before = [f"{name}_before" for name in sums] * (first >= 0)
+            keys = ["units.client_id"] * (first == -7) + ["country"] * bool(logs.segments)
+            filled = [f"COALESCE({name}, 0)::DOUBLE AS {name}" for name in sums]
             frame = db.sql(f"""
-                SELECT {"units.client_id," * (first == -7)} branch, {"country," * bool(logs.segments)}
-                    {", ".join([*(f"COALESCE({name}, 0)::DOUBLE AS {name}" for name in sums), *before])}
+                SELECT {", ".join(["branch", *keys, *filled, *before])}
                 FROM units LEFT JOIN (
                     SELECT client_id, {", ".join(f"{sql} AS {name}" for name, sql in sums.items())}
                     FROM {source} JOIN units USING (client_id)

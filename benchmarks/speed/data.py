@@ -36,12 +36,11 @@ class Logs:
     def files(self, folder: Path):
         """The paths of the enrollments and the events."""
         ids = "uuid" if self.uuids else "int"
-        enrollments = (
-            folder / f"units-{self.units}-{ids}-{self.branches}-{self.segments}.{self.suffix}"
-        )
-        events = (
-            folder
-            / f"events-{self.units}-{ids}-{self.days}-{'shuffled' if self.shuffled else 'dated'}.{self.suffix}"
+        order = "shuffled" if self.shuffled else "dated"
+        enrollments = folder / f"units-{self.units}-{ids}-{self.branches}-{self.segments}"
+        events = folder / f"events-{self.units}-{ids}-{self.days}-{order}"
+        enrollments, events = (
+            path.with_suffix(f".{self.suffix}") for path in (enrollments, events)
         )
         unit = "CAST(CAST(MD5(CAST(u AS TEXT)) AS UUID) AS TEXT)" if self.uuids else "u"
         code = f"HASH(u, 'branch') % {self.branches}"
@@ -49,7 +48,8 @@ class Logs:
             enrollments,
             f"""SELECT {unit} AS client_id,
                     CASE {code} WHEN 0 THEN 'control' ELSE 'treatment-' || {code} END AS branch,
-                    DATE '{START}' + CAST(HASH(u, 'date') % {ENROLLMENT_DATES} AS INT) AS enrollment_date,
+                    DATE '{START}' + CAST(HASH(u, 'date') % {ENROLLMENT_DATES} AS INT)
+                        AS enrollment_date,
                     'c' || HASH(u, 'country') % {max(self.segments, 1)} AS country
                 FROM RANGE({self.units}) AS units(u)""",
         )
@@ -65,7 +65,8 @@ class Logs:
         queries = [
             f"""SELECT {unit} AS client_id, DATE '{START}' + d AS submission_date, {values},
                     CAST(HASH(u, HASH(d) % 9) % 5000 AS INT) AS item
-                FROM RANGE({self.units}) AS units(u), (SELECT {day} AS d) WHERE HASH(u * 1000 + d + 99) % 1000 < 492"""
+                FROM RANGE({self.units}) AS units(u), (SELECT {day} AS d)
+                WHERE HASH(u * 1000 + d + 99) % 1000 < 492"""
             for day in dates
         ]
         order = " ORDER BY HASH(client_id, submission_date)" if self.shuffled else ""

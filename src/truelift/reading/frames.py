@@ -31,7 +31,7 @@ class Numbers:
         """Values as floats, NaN where missing. They may be the user's own: never change them."""
         values = self.column[rows]
         if not isinstance(values, np.ndarray):
-            parts = [_floats(chunk) for chunk in values.chunks if len(chunk)]
+            parts = [as_floats(chunk) for chunk in values.chunks if len(chunk)]
             values = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0), *parts])
         return values.astype(np.float64, copy=False)
 
@@ -196,8 +196,8 @@ def decoded(column: pa.ChunkedArray) -> pa.Array:
     )
 
 
-def _floats(chunk: pa.Array) -> Floats:
-    """Without Arrow's own conversion, which imports pandas."""
+def as_floats(chunk: pa.Array) -> Floats:
+    """With NaN for null. Arrow's own conversion would import pandas."""
     chunk = chunk.cast(pa.int8()) if pa.types.is_boolean(chunk.type) else chunk
-    values = cells.view(chunk)
+    values = cells.view(chunk).astype(np.float64, copy=False)
     return np.where(cells.present(chunk), values, np.nan) if chunk.null_count else values

@@ -12,6 +12,7 @@ The keys of the summaries:
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -112,7 +113,7 @@ class Summariser:
             windows = [at for block in batch for at in block]
             width = len(stack) * len(windows)
             cubed = width + len(covariates) * self.study.test_covariates
-            columns = [*(_rows(series, windows) for series in stack), *covariates]
+            columns = [*(rows for series in stack for rows in _rows(series, windows)), *covariates]
             joint = Moments.of(columns, groups[windows[0]], cubed)
             rest = range(width, width + len(covariates))
             for block in batch:
@@ -145,9 +146,11 @@ def zero_filled(values: Floats) -> Floats:
         return values if abs(values.sum()) < HUGE else np.where(np.abs(values) < HUGE, values, 0)
 
 
-def _rows(matrix: Floats, rows: Sequence[int]) -> Floats:
-    consecutive = list(rows) == list(range(rows[0], rows[0] + len(rows)))
-    return matrix[rows[0] : rows[-1] + 1] if consecutive else matrix[list(rows)]
+def _rows(matrix: Floats, rows: Sequence[int]) -> Iterator[Floats]:
+    """The rows as views, one for each run of consecutive ones."""
+    for _, run in groupby(enumerate(rows), key=lambda item: item[1] - item[0]):
+        places = [row for _, row in run]
+        yield matrix[places[0] : places[-1] + 1]
 
 
 def _histograms(values: Floats, groups: Grouping) -> Iterator[tuple[tuple[int, ...], Histogram]]:

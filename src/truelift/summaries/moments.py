@@ -1,16 +1,21 @@
 """Counts, means and centred cross-products by group."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from truelift.arrays import Floats
+from truelift.arrays import Floats, Ints
 from truelift.summaries.grouping import Grouping, size_of
 
 NARROW = 4  # up to this many columns, dot products beat a matrix product
+PIECE_VALUES = 1 << 18  # small enough to stay in the processor's cache
+
+_ONES = np.ones(1 << 16)
+_BUFFERS = threading.local()
 
 
 @dataclass(frozen=True)
@@ -31,15 +36,18 @@ class Moments:
         cross, cubes = np.zeros((size, width, width)), np.zeros((size, width))
         with np.errstate(invalid="ignore", over="ignore"):  # callers look for what is not finite
             for group, rows in grouping.rows.items():
-                shifted = _shifted(blocks, rows, origin[group])
-                count[group] = shifted.shape[1]
-                total[group] = shifted.sum(axis=1)
-                narrow = width <= NARROW
-                cross[group] = (
-                    np.vecdot(shifted[:, None], shifted) if narrow else shifted @ shifted.T
-                )
-                for index in range(cubed):
-                    cubes[group, index] = np.square(shifted[index]) @ shifted[index]
+                count[group] = size_of(rows)
+                for shifted in _shifted(blocks, rows, origin[group]):
+                    total[group] += shifted @ _ONES[: shifted.shape[1]]
+                    narrow = width <= NARROW
+                    cross[group] += (
+                        np.vecdot(shifted[:, None], shifted) if narrow else shifted @ shifted.T
+                    )
+                    if cubed:
+                        some = shifted[:cubed]
+                        cubes[group, :cubed] += np.vecdot(
+                            np.square(some, out=_scratch(1, some.shape)), some
+                        )
             offset = total / np.maximum(count, 1)[:, None]
             cubes += offset * (2 * offset * total - 3 * cross.diagonal(axis1=1, axis2=2))
             cubes[:, cubed:] = np.nan
@@ -118,20 +126,39 @@ class Moments:
         return combined
 
 
-def _shifted(blocks: list[Floats], rows: Any, origin: Floats) -> Floats:
-    """One group's values less those of its first row, which are left in `origin`.
+def _shifted(blocks: list[Floats], rows: Any, origin: Floats) -> Iterator[Floats]:
+    """One group's values less those of its first row, which are left in `origin`, in pieces.
 
     The shift keeps precision far from zero, and makes a constant column exactly zero.
     """
-    shifted = np.empty((len(origin), size_of(rows)))
-    start = 0
-    for block in blocks:
-        place = slice(start, start + len(block))
-        if isinstance(rows, slice):
-            values = block[:, rows]
-        else:
-            values = block.take(rows, axis=1, out=shifted[place], mode="clip")
-        origin[place] = values[:, 0]
-        np.subtract(values, origin[place, None], out=shifted[place])
-        start = place.stop
-    return shifted
+    size, gathered = size_of(rows), not isinstance(rows, slice)
+    step = min(max(PIECE_VALUES // len(origin), 256), len(_ONES))
+    for done in range(0, size, step):
+        count = min(step, size - done)
+        shifted, start = _scratch(0, (len(origin), count)), 0
+        for block in blocks:
+            place = shifted[start : (start := start + len(block))]
+            if gathered:
+                _gather(block, rows[done : done + count], place)
+            else:
+                place[:] = block[:, rows.start + done : rows.start + done + count]
+        if not done:
+            origin[:] = shifted[:, 0]
+        shifted -= origin[:, None]
+        yield shifted
+
+
+def _gather(block: Floats, rows: Ints, out: Floats) -> None:
+    if block.flags.c_contiguous:
+        block.take(rows, axis=1, out=out, mode="clip")
+    else:  # `take` would copy all of it first
+        for values, target in zip(block, out, strict=True):
+            values.take(rows, out=target, mode="clip")
+
+
+def _scratch(which: int, shape: tuple[int, ...]) -> Floats:
+    """A buffer that this thread reuses, since fresh memory is slow to touch."""
+    buffers, size = _BUFFERS.__dict__, prod(shape)
+    if len(buffers.get(str(which), ())) < size:
+        buffers[str(which)] = np.empty(max(size, PIECE_VALUES))
+    return buffers[str(which)][:size].reshape(shape)

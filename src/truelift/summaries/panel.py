@@ -236,5 +236,5 @@ def _binned(layout: PanelLayout, values: Floats, gaps: bool) -> Floats:
                 present = part == part
                 row[:] = np.where(present, part, 0.0).sum(axis=0) / present.sum(axis=0)
             else:
-                row[:] = part.mean(axis=0)
+                row[:] = part[0] if len(part) == 1 else part.mean(axis=0)
     return binned

@@ -27,6 +27,7 @@ class Feed:
     bins: tuple[Span, ...]
     columns: tuple[Column, ...]
     rows: int  # at most
+    by_day: bool = False  # tl_bin counts days from the first bin's start, and not bins
 
 
 class Cell(NamedTuple):

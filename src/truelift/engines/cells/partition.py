@@ -13,6 +13,7 @@ from truelift.engines.cells.formulas import evaluate
 from truelift.engines.cells.job import Cell, Feed, Job
 from truelift.engines.cells.scatter import ADDERS, scatter
 from truelift.plan.study import Covariate, Family, Series, Span
+from truelift.reading.cells import view
 from truelift.reading.codes import encode
 from truelift.reading.labels import label_text
 from truelift.reduction.summarise import zero_filled
@@ -41,7 +42,7 @@ class Partition:
         numbers = [
             name for name in ("tl_branch", "tl_day", "tl_exposed") if name in job.unit_columns
         ]
-        columns: dict[str, Ints] = {name: units[name].to_numpy() for name in numbers}
+        columns: dict[str, Ints] = {name: view(units[name].combine_chunks()) for name in numbers}
         for attribute, (name, codes) in job.attributes.items():
             coded = encode(units[name], attribute)
             columns[name] = coded.recode([codes[value] for value in coded.values])
@@ -154,18 +155,20 @@ class Chunk:
         else:
             places = {span: at for at, span in enumerate(column.spans or feed.bins)}
             ranges = [(places[span], places[span] + 1) for span in spans]
-        start = ranges[0][0]
-        if ranges == [(at, at + 1) for at in range(start, start + len(ranges))]:
-            return cells[start : start + len(ranges)].astype(np.float64, copy=False)
-        values = np.empty((len(ranges), cells.shape[1]))
-        with np.errstate(invalid="ignore", over="ignore"):
-            for out, (start, stop) in zip(values, ranges, strict=True):
-                one = stop - start == 1
-                out[:] = (
-                    cells[start]
-                    if one
-                    else ADDERS[column.operation].reduce(cells[start:stop], dtype=cells.dtype)
-                )
+        runs: list[list[int]] = []  # single bins in a row are copied together
+        for start, stop in ranges:
+            if runs and stop - start == 1 and runs[-1][1] == start and runs[-1][2]:
+                runs[-1][1] = stop
+            else:
+                runs.append([start, stop, stop - start == 1])
+        if len(runs) == 1 and runs[0][2]:
+            return cells[runs[0][0] : runs[0][1]].astype(np.float64, copy=False)
+        values, done = np.empty((len(ranges), cells.shape[1])), 0
+        for start, stop, singles in runs:
+            part = cells[start:stop]
+            if not singles:
+                part = ADDERS[column.operation].reduce(part, dtype=part.dtype, keepdims=True)
+            values[done : (done := done + len(part))] = part
         return values
 
 

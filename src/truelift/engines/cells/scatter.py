@@ -9,6 +9,8 @@ import pyarrow as pa
 from truelift.arrays import Ints
 from truelift.engines.cells.distinct import count_distinct
 from truelift.engines.cells.job import Column, Feed
+from truelift.reading.cells import present, view
+from truelift.reading.frames import as_floats
 
 ADDERS = {"sum": np.add, "count": np.add, "min": np.fmin, "max": np.fmax}
 
@@ -18,39 +20,69 @@ def scatter(
     feed: Feed, batches: Iterable[pa.RecordBatch], branch: Ints, first_slot: int = 0
 ) -> list[Any]:
     """The cells of each column, for the units from `first_slot` on, whose branches are given."""
-    units = len(branch)
-    cells = [_blank(column, len(feed.bins), branch) for column in feed.columns]
-    held: dict[int, list[tuple[Ints, pa.Array]]] = {}
+    columns = [_Cells(column, feed, branch) for column in feed.columns]
+    widths = [last - first + 1 if feed.by_day else 1 for first, last in feed.bins]
+    starts = np.repeat(np.arange(len(widths)) * len(branch) - first_slot, widths)
     for batch in batches:
-        places = np.multiply(_numbers(batch["tl_bin"]), units, dtype=np.intp)
-        places += _numbers(batch["tl_slot"])
-        if first_slot:
-            places -= first_slot
-        for index, column in enumerate(feed.columns):
-            flat = cells[index].reshape(-1)
-            if column.name is None:
-                np.add.at(flat, places, np.ones((), flat.dtype))
-            elif column.operation == "distinct":
-                held.setdefault(index, []).append((places, batch[column.name]))
-            elif column.operation == "value":
-                flat[places] = _numbers(batch[column.name])
-            else:
-                values = _numbers(batch[column.name]).astype(flat.dtype, copy=False)
-                ADDERS[column.operation].at(flat, places, values)
-    while held:
-        index, rows = held.popitem()
-        count_distinct(rows, feed.bins, feed.columns[index].spans, cells[index])
-    return cells
+        places = starts.take(view(batch["tl_bin"]))
+        places += view(batch["tl_slot"])
+        for each in columns:
+            each.add(places, batch)
+    return [each.finished() for each in columns]
 
 
-def _blank(column: Column, bins: int, branch: Ints) -> Any:
-    shape = len(column.spans) or bins, len(branch)
-    if column.empty is not None:
-        return column.empty.take(branch, axis=1)
-    if column.operation in ("min", "max"):
-        return np.full(shape, np.nan)
-    return np.zeros(shape, np.float64 if column.operation == "sum" else np.uint32)
+class _Cells:
+    """Sums stay 32-bit integers for as long as they can, which halves their memory."""
 
+    def __init__(self, column: Column, feed: Feed, branch: Ints) -> None:
+        self._column, self._feed = column, feed
+        self._held: list[tuple[Ints, pa.Array]] = []
+        self._room = float(np.iinfo(np.int32).max)
+        shape = len(column.spans or feed.bins), len(branch)
+        self._cells: Any
+        if column.empty is not None:
+            self._cells = column.empty.take(branch, axis=1)
+        else:
+            extreme = column.operation in ("min", "max")
+            self._cells = np.full(shape, np.nan) if extreme else np.zeros(shape, np.int32)
 
-def _numbers(array: pa.Array) -> Any:
-    return array.to_numpy(zero_copy_only=False)
+    def add(self, places: Ints, batch: pa.RecordBatch) -> None:
+        operation, name = self._column.operation, self._column.name
+        if operation == "distinct":
+            self._held.append((places, batch[name]))
+        elif operation == "value":
+            self._cells.reshape(-1)[places] = as_floats(batch[name])
+        else:
+            values = (
+                np.broadcast_to(np.int32(1), len(places))
+                if name is None
+                else self._inputs(batch[name])
+            )
+            if self._cells.dtype == np.int32:
+                self._make_room(values)
+            flat = self._cells.reshape(-1)
+            ADDERS[operation].at(flat, places, values.astype(flat.dtype, copy=False))
+
+    def finished(self) -> Any:
+        if self._held:
+            count_distinct(self._held, self._feed.bins, self._column.spans, self._cells)
+        return self._cells
+
+    def _inputs(self, column: pa.Array) -> Any:
+        """Null and NaN add nothing to a sum, and `fmin` and `fmax` pass over NaN."""
+        if self._column.operation in ("min", "max"):
+            return as_floats(column)
+        values = np.where(present(column), view(column), 0) if column.null_count else view(column)
+        has_nan = values.dtype.kind == "f" and np.isnan(values.min(initial=0))
+        return np.where(np.isnan(values), 0, values) if has_nan else values
+
+    def _make_room(self, values: Any) -> None:
+        unused = self._room == np.iinfo(np.int32).max
+        if values.dtype.kind == "f":
+            self._room = -1
+        elif values.strides == (0,):
+            self._room -= len(values)
+        else:
+            self._room -= np.abs(values, dtype=np.float64).sum()
+        if self._room < 0:
+            self._cells = np.zeros(self._cells.shape) if unused else self._cells.astype(np.float64)

@@ -62,7 +62,12 @@ class Feeds:
             )
 
         self.formulas |= {series: placed(formula) for series, formula in formulas.items()}
-        selected, columns = ["e.tl_slot", f"{log.bin_of(request.bins)} AS tl_bin"], []
+        by_day = not dialect.aggregates
+        day = f"CAST({log.age} - ({request.bins[0][0]}) AS SMALLINT)"
+        selected, columns = (
+            ["e.tl_slot", f"{day if by_day else log.bin_of(request.bins)} AS tl_bin"],
+            [],
+        )
         for (operation, sql), index in inputs.items():
             if dialect.aggregates:
                 kind = "BIGINT" if operation == "count" else dialect.double
@@ -75,7 +80,7 @@ class Feeds:
             f"FROM {log.relation.sql} AS ds {log.join} {request.where}"
         )
         query += " GROUP BY 1, 2" * dialect.aggregates
-        self.feeds.append(Feed(query, request.bins, tuple(columns), _most_rows(log)))
+        self.feeds.append(Feed(query, request.bins, tuple(columns), _most_rows(log), by_day))
 
     def _add_windows(self, request: Request, series: Mapping[Series, Bound]) -> None:
         """Any other aggregate is computed by the engine, for each unit and window."""
@@ -120,9 +125,10 @@ def _input(log: Log, part: Part) -> str | None:
             return f"CASE WHEN ({sql}) IS NULL THEN 0 ELSE 1 END"
         plain = floats or pa.types.is_integer(kind) or pa.types.is_temporal(kind)
         return sql if plain else f"CAST({sql} AS {log.engine.dialect.text})"
+    if not log.engine.dialect.aggregates and (floats or pa.types.is_integer(kind)):
+        return log.render(part.input)
     sql = _number(log, part.input, kind)
-    sql = without_nan(sql, log.engine.dialect) if floats else sql
-    return f"COALESCE({sql}, 0)" if part.operation == "sum" else sql
+    return without_nan(sql, log.engine.dialect) if floats else sql
 
 
 def _number(log: Log, tree: exp.Expr, kind: pa.DataType) -> str:
