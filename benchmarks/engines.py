@@ -21,7 +21,8 @@ import pyarrow.parquet
 
 import truelift
 
-sys.path[0] = str(Path(__file__).resolve().parents[1] / "tests")  # not this file, also `engines`
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.remove(str(Path(__file__).resolve().parent))  # or `engines` would be this file
 from engines.agreement import assert_agree
 from engines.servers import Database, Relay
 

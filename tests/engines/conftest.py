@@ -13,6 +13,8 @@ import truelift
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
+# Short runs on few cores spend most of their time in Java's optimising compiler.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m")
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +48,7 @@ def spark(tmp_path_factory):
         {
             "spark.sql.session.timeZone": "Asia/Kolkata",
             "spark.sql.ansi.enabled": "false",
+            "spark.sql.codegen.wholeStage": "false",
             "spark.sql.shuffle.partitions": "2",
             "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
             "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",

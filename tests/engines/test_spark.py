@@ -37,12 +37,12 @@ def state_of(session, spark):
 
 def test_a_live_session_is_used_and_left_as_it_was(session, spark, parquet, reference):
     """The orders are a catalog table, and the enrollments a DataFrame that the user has cached."""
-    session.catalog.createTable("orders", parquet["orders"])
-    # In Kolkata, the session's zone, this changes nothing. In UTC it would move every time.
+    session.read.parquet(parquet["orders"]).write.saveAsTable("orders")
+    # No time in Kolkata, the session's zone, but five days in UTC.
+    nothing = "MAKE_DT_INTERVAL(HOUR(TIMESTAMP '2026-01-01 00:00:00Z') - 5)"
     enrollments = session.read.parquet(parquet["enrollments"]).selectExpr(
-        "user_id", "Branch",
-        "`enrolled at` + MAKE_DT_INTERVAL(HOUR(TIMESTAMP '2026-01-01 00:00Z') - 5) AS `enrolled at`",
-    )  # fmt: skip
+        "user_id", "Branch", f"`enrolled at` + {nothing} AS `enrolled at`"
+    )
     try:
         enrollments.cache().count()
         before = state_of(session, spark)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import Any
@@ -117,11 +117,13 @@ class Postgres:
             # What `fetch_record_batch` unwraps: only this reader's errors have their SQLSTATE.
             yield from self._cursor._results.reader
 
-    def _interruptible(self, wait: Callable[[], Any]) -> Any:
+    def _interruptible(self, call: Callable[[], Any]) -> Any:
         """The driver blocks in C, so it waits on another thread. Ctrl-C cancels the query."""
         with ThreadPoolExecutor(1) as pool:
-            waiting = pool.submit(wait)
+            waiting = pool.submit(call)
             try:
+                while not wait([waiting], timeout=0.2).done:
+                    pass  # a wait without a timeout would sleep through the signal
                 return waiting.result()
             finally:
                 if not waiting.done():

@@ -31,7 +31,8 @@ def translated(error: Exception) -> TrueliftError:
 def reason_of(error: Exception) -> str:
     """The message without its query, plan and stack."""
     text = str(error).strip()
-    if isinstance(error, PythonException):
-        return one_line(text.partition("JVM stacktrace")[0].strip().splitlines()[-1])
+    raised = re.findall(r"^[\w.]+(?:Error|Exception): .*", text.partition("JVM stack")[0], re.M)
+    if isinstance(error, PythonException) and raised:
+        return one_line(raised[-1])
     text = re.sub(r"^An error occurred while calling \S+\n: ", "", text)
     return one_line(re.split(r" SQLSTATE: |\n\s*at |\n== |\nJVM stacktrace", text)[0])

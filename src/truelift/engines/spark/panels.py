@@ -135,7 +135,7 @@ class _Timed:
 
 
 def _row_panel(ticks: Ticks, by_tick: Moments) -> Panel:
-    ages = by_tick.count.any(axis=0).nonzero()[0]
+    ages = np.flatnonzero(by_tick.count.any(axis=0))
     rows = long_table._reference(by_tick.count[:, ages])
     edges = long_table._edges(rows, min(2 * long_table.ROWS_PER_BIN, max(rows.sum() // 4, 2)))
     layout = PanelLayout.choose(ages, {ticks.first: 1}, clock=ticks.clock, edges=edges)
@@ -143,7 +143,7 @@ def _row_panel(ticks: Ticks, by_tick: Moments) -> Panel:
 
 
 def _layout(ticks: Ticks, by_age: Ints, units: Ints, entries: Ints) -> PanelLayout:
-    ages = by_age.any(axis=0).nonzero()[0]
+    ages = np.flatnonzero(by_age.any(axis=0))
     fewest = min(long_table.ROWS_PER_BIN, long_table._reference(units[:, None])[0])
     edges = long_table._edges(long_table._reference(by_age[:, ages]), fewest)
     entered = dict(enumerate(entries.tolist(), ticks.first))

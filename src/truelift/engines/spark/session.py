@@ -14,7 +14,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from truelift.engines.spark.faults import reason_of, translated
-from truelift.errors import EngineError, InputError
+from truelift.errors import EngineError, InputError, TrueliftError
 
 # What the SQL relies on. A session has these only while truelift is using it.
 SETTINGS = {
@@ -31,13 +31,15 @@ SETTINGS = {
 LOOPBACK = "127.0.0.1"
 CONNECT_RETRIES = 5  # about 17 seconds in all; the client's default is over 10 minutes
 SPARK_ERRORS = (PySparkException, Py4JError, OSError)
+_UNREACHABLE = re.compile(r"StatusCode\.UNAVAILABLE|RETRIES_EXCEEDED")
 
 
 class Cluster:
     """A session, and what must be released when the work is done."""
 
     def __init__(self, engine: Any, settings: Mapping[str, str] = SETTINGS) -> None:
-        self._settings, self._cleanup, self._lost = settings, ExitStack(), False
+        self._settings, self._lost = settings, False
+        self._made, self._own_session = ExitStack(), ExitStack()
         if not isinstance(engine, str):
             self.session = engine
         elif engine.startswith("sc://"):
@@ -55,14 +57,16 @@ class Cluster:
                     self._set(name, value, restore)
                 yield
             except SPARK_ERRORS as error:
-                self._lost = "UNAVAILABLE" in str(error) or "RETRIES_EXCEEDED" in str(error)
+                self._lost = bool(_UNREACHABLE.search(str(error)))
                 raise translated(error) from None
 
     def on_close(self, release: Any, *arguments: Any) -> None:
-        self._cleanup.callback(self._release, release, *arguments)
+        self._made.callback(self._release, release, *arguments)
 
     def close(self) -> None:
-        self._cleanup.close()
+        """Spark Connect finds a cached plan again only under the settings that made it."""
+        with self._own_session, suppress(TrueliftError), self.working(settings=not self._lost):
+            self._made.close()
 
     def _release(self, release: Any, *arguments: Any) -> None:
         """A lost session has nothing left to release, and each try would wait for it again."""
@@ -93,8 +97,8 @@ class Cluster:
                 "sc://host:15002/;token=... with options."
             )
         session.client.set_retry_policies([DefaultPolicy(max_retries=CONNECT_RETRIES)])
-        self._cleanup.callback(session.client.close)
-        self.on_close(session.client.release_session)
+        self._own_session.callback(session.client.close)
+        self._own_session.callback(self._release, session.client.release_session)
         return session
 
     def _start(self, master: str) -> Any:
@@ -109,7 +113,7 @@ class Cluster:
         if running is not None:
             return SparkSession.builder.getOrCreate()
         session = start(master)
-        self.on_close(session.stop)
+        self._own_session.callback(self._release, session.stop)
         return session
 
 
