@@ -9,7 +9,7 @@ from trends.simulated_panels import MONDAY, Scenario, exponential
 import truelift
 from truelift.document import NOVELTY, STABLE
 from truelift.engines import long_table
-from truelift.engines.long_table import time_axis
+from truelift.engines.time_axis import time_axis
 
 FADING = Scenario(exponential(3, 0.4), units=400, days=35, cohorts=4).draw(0)
 

@@ -52,7 +52,7 @@ def test_false_alarms_stay_under_five_percent_with_few_drifting_units():
 def test_changes_are_named(lift, bigger_is_better, expected):
     samples = map(PRECISE.but(lift=lift).draw, range(5))
     trends = [sample.trend(bigger_is_better=bigger_is_better) for sample in samples]
-    assert sum(trend["classification"] == expected for trend in trends) >= 4  # a start at 0 may err
+    assert sum(trend["classification"] == expected for trend in trends) >= 4
     json.dumps(trends, allow_nan=False)
 
 

@@ -8,13 +8,11 @@ from operator import add
 import numpy as np
 
 from truelift.arrays import Floats, Ints
-from truelift.engines.time_axis import Ticks, TimeAxis, time_axis
+from truelift.engines.time_axis import Ticks, TimeAxis
 from truelift.summaries.grouping import Grouping
 from truelift.summaries.moments import Moments
 from truelift.summaries.panel import Panel, PanelLayout, age_edges
 from truelift.threads import in_threads, slices
-
-__all__ = ["TimeAxis", "panels", "time_axis"]
 
 CHUNK_ROWS = 1 << 16
 CHUNK_UNITS = 1 << 13

@@ -133,8 +133,8 @@ def describe(cells: Cells, change: Change, subject: Subject, *, forecast: bool =
 
 
 def classify(direction: int, initial: Reading, final: Reading, bigger_is_better: bool) -> str:
-    """An effect grows if it ends plainly on the side that it moves to, unless it starts on the other
-    side, plainly or by more. Any other change is the wearing off of a gain or of a loss."""
+    """An effect grows if it ends plainly on the side that it moves to, unless it starts on the
+    other side, plainly or by more. Any other change is a gain or a loss that wears off."""
     crosses = direction * initial.z < -Z or direction * (initial.point + final.point) < 0
     if direction * final.z > PLAINLY and not crosses:
         return GROWING
