@@ -149,8 +149,10 @@ class Panel:
         shape = (branches, len(layout.starts))
         codes = np.asarray(branch, np.intp) * shape[1] + layout.cohort_of(entry)
         grouping = Grouping.of(codes, shape)
+        if not layout.bins:  # nothing to summarise, but moments need a column
+            return cls(layout, "complete", Moments.of([np.zeros(len(codes))], grouping))
         binned = _binned(layout, values, gaps)
-        if layout.bins and (gaps or layout.ragged):
+        if gaps or layout.ragged:
             return cls._with_gaps(layout, binned, layout.completed(entry), covariates, grouping)
         moments = Moments.of([binned, *covariates], grouping)
         for cohort, depth in enumerate(layout.depths):
