@@ -93,7 +93,8 @@ def test_a_changed_split_does_not_bias_resampled_statistics():
     assert all(abs(each["point"]) < 3 * each["std_err"] < 0.4 for each in found)
 
 
-def test_a_changed_split_does_not_bias_a_table():
+@pytest.mark.parametrize("options", [{}, {"unit": "client_id", "start": "2026-03-02"}])
+def test_a_changed_split_does_not_bias_a_table(options):
     random = np.random.default_rng(3)
     table = enrollments(
         random, 20_000, dates=10, treated=lambda entry: np.where(entry < 6, 0.1, 0.5)
@@ -103,7 +104,9 @@ def test_a_changed_split_does_not_bias_a_table():
         + (table["branch"] == "treatment")
         + random.normal(size=len(table))
     )
-    result = truelift.analyze(table, branch="branch", metrics=["y"], time="enrollment_date")
+    result = truelift.analyze(
+        table, branch="branch", metrics=["y"], time="enrollment_date", **options
+    )
     assert "2026-03-08" in check(result, "sample_ratio_by_date")["message"]
     assert row(result)["point"] == pytest.approx(1, abs=0.12)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from truelift.cli.arguments import parser
+from truelift.cli.arguments import options_of, parser
 from truelift.cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -62,12 +62,6 @@ def test_links_resolve_and_other_examples_parse(page):
 
 
 def test_every_option_is_in_the_reference():
-    (commands,) = (action.choices for action in parser()._actions if action.dest == "command")
-    options = {
-        action.option_strings[0]
-        for each in commands.values()
-        for action in each._actions
-        if action.option_strings
-    }
+    options = {option for each in options_of(parser()).values() for option in each}
     reference = (ROOT / "docs" / "commands.md").read_text()
-    assert {option for option in options - {"-h"} if f"`{option}" not in reference} == set()
+    assert {option for option in options - {"--help"} if f"`{option}" not in reference} == set()

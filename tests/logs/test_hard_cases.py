@@ -243,3 +243,106 @@ def test_the_order_of_metrics_and_rows_changes_nothing(clean):
         assert figures(row(backward, metric=name)) == pytest.approx(
             figures(row(forward, metric=name)), rel=1e-9
         )
+
+
+@pytest.mark.parametrize(
+    ("enrolled", "logged"),
+    [
+        (lambda n: f"u{n}  ", lambda n: f"u{n}  "),
+        (lambda n: str(n or "guest"), lambda n: f"{n}.0" if n % 2 else str(n or "guest")),
+        (lambda n: 9 * 10**18 + n, lambda n: str(9 * 10**18 + n)),
+        (lambda n: f"user{n}@example.com", lambda n: f"{'uU'[n % 2]}ser{n}@example.com"),
+    ],
+)
+def test_every_spelling_of_an_id_matches(clean, enrolled, logged):
+    units, log = (
+        table.assign(client_id=table["client_id"].map(spell))
+        for table, spell in zip(clean, (enrolled, logged), strict=False)
+    )
+    assert figures(row(run(units, log))) == pytest.approx(figures(row(clean[2])))
+
+
+@pytest.mark.parametrize("saved_as", [None, "parquet", "csv"])
+def test_midnights_in_their_own_zone_are_dates(clean, tmp_path, saved_as):
+    units, log, expected = clean
+    log = log.assign(submission_date=log["submission_date"].dt.tz_localize("Asia/Tokyo"))
+    if saved_as:
+        getattr(log, f"to_{saved_as}")(log := tmp_path / f"log.{saved_as}", index=False)
+    assert figures(row(run(units, log))) == pytest.approx(figures(row(expected)))
+
+
+def test_an_open_ended_ratio_reads_the_same_dates_from_both_logs(clean):
+    units, log, _ = clean
+    settings = config(
+        {"above": "COUNT(*)", "below": "COUNT(*)"}, enrollment_period=None, end_date=None
+    )
+    settings["data_sources"]["short"] = {"from_expression": "short"}
+    settings["metrics"]["below"]["data_source"] = "short"
+    ratio = {"population_ratio": {"numerator": "above", "denominator": "below"}}
+    settings["metrics"] |= {"overall": ["ratio"], "ratio": {"statistics": ratio}}
+    tables = {"units": units, "log": log, "short": log[log["submission_date"] < days(12)]}
+    result = truelift.run(settings, tables=tables)
+    assert row(result, statistic="population_ratio", comparison=None)["point"] == 1
+
+
+def test_a_metric_that_reads_past_its_window_is_nobodys_history(clean):
+    units, log, expected = clean
+    everything = "(SELECT SUM(x.amount) FROM log AS x WHERE x.client_id = e.client_id) + COUNT(*)"
+    metrics = {"amount": "SUM(amount)", "everything": everything, "score": "MAX(e.score)"}
+    units = units.assign(score=(units["branch"] == "treatment") + units["client_id"] % 3)
+    result = run(units, log, config(metrics))
+    assert row(result, metric="amount")["point"] == pytest.approx(row(expected)["point"])
+    assert row(result, metric="score")["point"] == pytest.approx(1, abs=0.2)
+    assert check(result, "preenrollment_bias")["status"] == "pass"
+
+
+def test_an_average_near_a_billion_with_missing_history(clean):
+    units, log, _ = clean
+    log = log[(log["client_id"] % 4 > 0) | (log["submission_date"] > days(2))]
+    settings = config({"amount": "AVG(amount)"}, period="preenrollment_week")
+    near, far = (
+        run(units, log.assign(amount=log["amount"] + shift), settings) for shift in (0, 1e9)
+    )
+    assert figures(row(far)) == pytest.approx(figures(row(near)), abs=1e-5)
+
+
+def test_an_open_ended_window_is_normalised_by_each_units_own_days(clean):
+    units, log, _ = clean
+    per_day = {"linear_model_mean": {"pre_treatments": ["normalize_over_analysis_period"]}}
+    daily = units.merge(pd.DataFrame({"submission_date": days(range(9)), "amount": 3}), how="cross")
+    result = run(
+        units, daily[log.columns], config(statistics=per_day, enrollment_period=None, end_date=None)
+    )
+    assert row(result, comparison=None)["point"] == 3
+
+
+def test_decimals_meet_a_threshold_exactly(clean):
+    settings = config({"big": "SUM(CAST(amount AS DECIMAL(9, 2))) >= 0.8"})
+    amounts = pd.DataFrame({"submission_date": days([5, 6, 16]), "amount": [0.7, 0.1, 0]})
+    log = clean[0][["client_id"]].merge(amounts, how="cross")
+    assert row(run(clean[0], log, settings), comparison=None)["point"] == 1
+
+
+def test_the_log_of_an_empty_history_is_no_error(clean):
+    units, log, _ = clean
+    log = log[(log["client_id"] > 0) | (log["submission_date"] > days(2))].eval(
+        "amount = amount + 1"
+    )
+    result = run(units, log, config(statistics={"linear_model_mean": {"pre_treatments": ["log"]}}))
+    assert not result.errors and row(result, period="preenrollment_days28")["n"] == 599
+
+
+def test_a_log_from_other_dates_is_named(clean):
+    units, log, _ = clean
+    with pytest.raises(truelift.InputError, match="before the first enrollment"):
+        run(units, log[log["submission_date"] < days(-5)])
+    late = run(units, log[log["submission_date"] > days(3)])
+    assert "Incomplete: the log has no rows on 2026-03-02" in row(late)["note"]
+
+
+def test_launch_day_with_exposures_has_no_window_yet(clean):
+    settings = config()
+    settings["enrollments"]["exposure_date_column"] = "enrollment_date"
+    log = clean[1][clean[1]["submission_date"] == days(0)]
+    log = log.assign(submission_date=log["submission_date"] + pd.Timedelta(hours=9))
+    assert not run(clean[0], log, settings, as_of="2026-03-02").headlines

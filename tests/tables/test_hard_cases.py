@@ -198,7 +198,7 @@ def test_repeated_rows_change_nothing_when_the_unit_is_named(variance):
         for each in (data, repeated)
     )
     assert often["relative_uplift"] == pytest.approx(once["relative_uplift"])
-    assert often["std_err"] == pytest.approx(row(analyze(data, **options))["std_err"], rel=0.005)
+    assert often["std_err"] == pytest.approx(row(analyze(data, **options))["std_err"], rel=1e-9)
 
 
 def test_a_cap_that_would_erase_the_metric_is_not_applied():
@@ -268,3 +268,18 @@ def test_compare_branches_lm_has_the_shape_of_mozanalysis():
     assert list(found["comparative"]["1"].index) == [
         (kind, each) for kind in ("abs_uplift", "rel_uplift") for each in (*quantiles, "exp")
     ]
+
+
+def test_a_few_equal_values_are_no_certainty():
+    data = pd.DataFrame(
+        {"branch": ["control"] * 1000 + ["treatment"] * 4, "y": [0, 1] * 500 + [1] * 4}
+    )
+    assert row(analyze(data))["p_value"] > 0.1  # Fisher's exact test gives 0.12
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_an_id_that_repeats_fails_a_check_until_it_is_named(convert):
+    data = table(40_000).assign(user_id=[f"u{index % 4000}" for index in range(40_000)])
+    assert check(analyze(convert(data)), "repeated_units")["status"] == "fail"
+    for result in (analyze(data, unit="user_id"), analyze(data.assign(user_id=data.index // 10))):
+        assert "repeated_units" not in {each["check"] for each in result.checks}

@@ -10,11 +10,13 @@ import numpy as np
 
 from truelift.document import MetricInfo
 from truelift.engines.tables.prepared import Prepared, prepare
+from truelift.engines.tables.repeats import repeated_id
 from truelift.engines.tables.request import Names, TableRequest, as_names, metric_named
 from truelift.engines.tables.study import study_of
 from truelift.errors import InputError
 from truelift.estimates.counts import Allocation
 from truelift.findings.assemble import Setting, assemble
+from truelift.findings.assignment import repeated_units
 from truelift.findings.bias import Balance, balance_of
 from truelift.findings.evidence import Evidence
 from truelift.plan.statistics import Correction, Statistic, Variance, choice
@@ -101,6 +103,8 @@ def analyze(
             intake=table.intake,
             notes=table.branches.notes,
         )
+        if unit is None and table.engine == "memory" and (name := repeated_id(data, request)):
+            setting = replace(setting, checks=[repeated_units(name)])
         return _result(table, study, setting)
 
 

@@ -51,6 +51,7 @@ class LinearModel:
     clusters: Clusters | None = None
     unit_moments: Moments | None = None  # of the units' averages, where errors are clustered
     notes: tuple[str, ...] = ()
+    used: int | None = None  # rows, where the moments are of units
 
     @classmethod
     def fit(
@@ -87,8 +88,8 @@ class LinearModel:
             metric, table.branches.labels, table.covariates, table.unit_moments, table.rows,
             slopes, errors, notes=table.branches.notes,
         )  # fmt: skip
-        if errors == "classical":
-            return replace(model, rows=int(table.unit_moments.count.sum()))
+        if errors == "classical" or table.is_of_averages:
+            return replace(model, used=int(table.moments.count.sum()))
         model = replace(model, moments=table.moments, unit_moments=table.unit_moments)
         return replace(model, clusters=Clusters(*table.scores(model.fitted.beta[0])))
 
@@ -175,7 +176,7 @@ class LinearModel:
 
     def summary(self) -> str:
         """The effects and the coefficients, as text."""
-        used, lines = int(self.moments.count.sum()), []
+        used, lines = self.used or int(self.moments.count.sum()), []
         if self.imbalance:
             raw = replace(
                 self,
@@ -184,7 +185,7 @@ class LinearModel:
                 clusters=None,
             )
             lines += [f"FAILED: {self.imbalance}", "Raw estimates:", *raw._effect_lines(), ""]
-        errors = "clustered" if self.clusters else self.variance
+        errors = "clustered" if self.clusters or self.used else self.variance
         width = max(map(len, self._terms.names))
         lines += [
             f"{self.metric}: {used:,} rows used, {self.rows - used:,} left out; {errors} errors",

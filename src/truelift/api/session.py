@@ -1,7 +1,7 @@
 """An experiment's logs on an engine, from the first look at them to their summaries."""
 
 import datetime
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from truelift.engines.protocol import Engine
 from truelift.errors import InputError, QueryError
 from truelift.estimates.counts import Allocation
 from truelift.estimates.early_exposure import EarlyExposure
+from truelift.findings.adjustment import far_centres
 from truelift.findings.assignment import lopsided_segments
 from truelift.findings.bias import early_exposure
 from truelift.findings.evidence import FAIL, Evidence
@@ -64,18 +65,18 @@ class Session:
             **unusable(experiment, metrics),
         }
 
-    def study(self, early_days: int = 0, dependent: Collection[str] = ()) -> Study:
+    def study(self, **corrections: Any) -> Study:
         calendar, errors = self.calendar, self.errors
         metrics = [metric for metric in calendar.experiment.metrics if metric.name not in errors]
         if not any(metric.periods for metric in metrics):
             reasons = "".join(f"\n  {name}: {why}" for name, why in errors.items())
             advice = reasons or " List one under [metrics], in daily, weekly or overall."
             raise InputError(f"No metric can be computed.{advice}")
-        covariates = Covariates(calendar, metrics, early_days, dependent)
+        covariates = Covariates(calendar, metrics, **corrections)
         return Planner(calendar, covariates, self.allocation.breaks).study()
 
     def summarise(self) -> Summarised:
-        """One pass, and a second only if the first shows that some covariates cannot be used."""
+        """One pass, and a second only if the first shows that some covariates need correcting."""
         table, evidence = self._first_pass()
         early = early_exposure(evidence)
         dependent = [
@@ -83,11 +84,12 @@ class Session:
             for each in lopsided_segments(evidence)
             if each.p_value < FAIL and each.family.kind == "column"
         ]
-        if early or dependent:
-            self.progress(
-                "Adjusting again without the covariates that the treatment may have moved"
+        centres = far_centres(evidence)
+        if early or dependent or centres:
+            self.progress("Adjusting again, with corrected covariates")
+            study = self.study(
+                early_days=early.days if early else 0, dependent=dependent, centres=centres
             )
-            study = self.study(early.days if early else 0, dependent)
             evidence = Evidence(study, summarise(table, study))
         return Summarised(table, evidence, early)
 

@@ -63,7 +63,8 @@ def _tables(units: Chunk, experiment: Experiment, study: Study) -> Iterator[tupl
             for basis, window in (
                 (basis, window) for basis in measure.bases for window in measure.windows
             ):
-                name = f"{experiment.slug}_{basis}_{sources[series.name]}_{window.period}_{window.index}"
+                parts = experiment.slug, basis, sources[series.name], window.period, window.index
+                name = "_".join(map(str, parts))
                 wanted.setdefault(table_name(name), (window, {}))[1].setdefault(series.name, series)
     for name, (window, metrics) in wanted.items():
         columns = dict(shared)

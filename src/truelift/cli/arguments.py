@@ -1,14 +1,38 @@
 """The commands and their options."""
 
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Sequence
 from typing import Any
 
 from truelift import __version__
+from truelift.errors import suggest
 
 EXIT_STATUS = (
     "exit status: 0 analysed; 1 some metric failed and the others were written; 2 bad input or "
     "usage, nothing written; 3 with --strict, a check failed"
 )
+
+
+def parse(arguments: Sequence[str] | None) -> dict[str, Any]:
+    root = parser()
+    options, unknown = root.parse_known_args(arguments)
+    if unknown:
+        hint = "An option takes one value; repeat it for more, as in --metric a --metric b."
+        if unknown[0].startswith("-"):
+            hint = suggest(unknown[0].partition("=")[0], options_of(root)[options.command])
+        root.exit(2, f"truelift {options.command}: {unknown[0]!r} is not expected. {hint}\n")
+    return vars(options)
+
+
+def options_of(root: ArgumentParser) -> dict[str, list[str]]:
+    """Each command's options."""
+    commands: Any = next(action.choices for action in root._actions if action.dest == "command")
+    return {
+        name: [
+            max(action.option_strings, key=len) for action in each._actions if action.option_strings
+        ]
+        for name, each in commands.items()
+    }
 
 
 def parser() -> ArgumentParser:

@@ -25,6 +25,7 @@ _LONG_KEY = re.compile(
     r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')[ \t]*+){64}"""
 )
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://")
+NOT_A_CONFIG = " If it is a data file, start with `truelift init` or `truelift analyze`."
 
 
 def read_config(config: Config, problems: Problems, in_library: bool = False) -> Setting | None:
@@ -72,7 +73,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except ValueError as error:
         is_escape = "Unescaped '\\'" in str(error) or "hex value" in str(error)
         hint = " Write text with backslashes in 'single quotes'." if is_escape else ""
-        raise InputError(f"This is not valid TOML: {str(error)[:300]}.{hint}") from None
+        raise InputError(
+            f"This is not valid TOML: {str(error)[:300]}.{hint or NOT_A_CONFIG}"
+        ) from None
 
 
 def _check_size(contents: Mapping[str, Any]) -> None:

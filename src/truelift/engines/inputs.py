@@ -21,11 +21,20 @@ def direct_parquet(table: Any, wanted: Wanted) -> list[str] | None:
     import pyarrow.parquet
 
     try:
-        schema = pyarrow.parquet.read_schema(files[0])
+        with pyarrow.parquet.ParquetFile(files[0]) as file:
+            times = _present(wanted.times, file.schema_arrow.names)
+            first = next(file.iter_batches(100, columns=times), None)
     except (pa.ArrowException, OSError):
         return None  # the reader says what is wrong with it
-    times = _present(wanted.times, schema.names)
-    return files if all(pa.types.is_temporal(schema.field(name).type) for name in times) else None
+    return files if first is not None and all(map(_is_ready, first.columns)) else None
+
+
+def _is_ready(times: pa.Array) -> bool:
+    """Whether the reader would leave these times as they are."""
+    zoned = getattr(times.type, "tz", None)
+    return bool(
+        as_times(times, "").type == times.type if zoned else pa.types.is_temporal(times.type)
+    )
 
 
 def pieces_of(table: Any, wanted: Wanted) -> Iterator[pa.Table]:

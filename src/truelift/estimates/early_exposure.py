@@ -21,6 +21,7 @@ Key = TypeVar("Key")
 
 LEVEL = 0.001
 ALSO_EXPOSED = 2.0  # the t at which one more piece of history joins the exposed ones
+OPENS = 2.0  # the t by which the recent gap must exceed the older one
 CUTS = range(3, len(LAGS))  # the first exposed piece: at most 14 days before enrollment
 
 
@@ -44,7 +45,7 @@ def find_early_exposure(histories: Mapping[Key, Moments]) -> EarlyExposure[Key] 
     for (key, cut), gap in jumps.items():
         strength = np.nan_to_num(np.abs(gap.t[0]))
         branch = int(strength.argmax())
-        if gap.p_value[0, branch] * tests < LEVEL:
+        if gap.p_value[0, branch] * tests < LEVEL and _opens(histories[key], cut, branch):
             best[key] = max(best.get(key, (0, 0, 0)), (strength[branch], cut, branch))
     if not best:
         return None
@@ -61,7 +62,20 @@ def find_early_exposure(histories: Mapping[Key, Moments]) -> EarlyExposure[Key] 
 
 def history_gap(moments: Moments) -> Comparisons:
     """The branches compared over all of history, unadjusted."""
-    return _compare(moments, slice(None), 0)
+    return _compare(moments, np.ones(len(LAGS)), 0)
+
+
+def _opens(moments: Moments, cut: int, branch: int) -> bool:
+    """Whether the recent gap is larger, as a share, than the older one.
+
+    Short or sparse history predicts little, so a lasting gap can survive adjustment for it.
+    """
+    means, recent = moments.pool().pool().mean, np.arange(len(LAGS)) >= cut
+    older, latest = means[:cut].sum(), means[cut:].sum()
+    if not older * latest > 0:
+        return True
+    contrast = _compare(moments, np.where(recent, 1, -latest / older), 0).gap.t[0, branch]
+    return bool(contrast * np.sign(_gap(moments, slice(cut, None), cut).t[0, branch]) > OPENS)
 
 
 def _first_exposed(moments: Moments, cut: int, branch: int) -> int:
@@ -74,13 +88,12 @@ def _first_exposed(moments: Moments, cut: int, branch: int) -> int:
 
 
 def _gap(moments: Moments, pieces: slice, older: int) -> Gap:
-    return _compare(moments, pieces, older).gap
+    return _compare(moments, np.eye(len(LAGS))[pieces].sum(axis=0), older).gap
 
 
-def _compare(moments: Moments, pieces: slice, older: int) -> Comparisons:
-    """The gap in the sum of some pieces, adjusted for the first `older` ones."""
-    identity = np.eye(len(LAGS))
-    weights = np.vstack([identity[pieces].sum(axis=0), identity[:older]])
-    widest = int((moments.squares.sum(axis=(0, 1)) * weights[0]).argmax())
+def _compare(moments: Moments, pieces: Floats, older: int) -> Comparisons:
+    """The gap in a weighted sum of the pieces, adjusted for the first `older` ones."""
+    weights = np.vstack([pieces, np.eye(older, len(LAGS))])
+    widest = int((moments.squares.sum(axis=(0, 1)) * pieces**2).argmax())
     model = fit(moments.combine(weights, [widest, *range(older)]), tiers=[0] * older)
     return compare(model, against_control(moments.count.shape[1]))

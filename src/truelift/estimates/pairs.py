@@ -17,6 +17,7 @@ Bounds = tuple[Floats, Floats]
 SKEW_IGNORED, SKEW_SEVERE = 0.1, 0.3
 BORROWED = 0.7  # the share of the gap to the pooled variance that is closed
 MOST_WIDENING = 1.3
+FEW_EQUAL = 6  # a constant branch up to this size gets the other's variance, and a larger one less
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Comparisons:
     too_few: Bools  # [pairs]
     partial: Bools  # [pairs] a stratum was left out because it lacks one of the two
     flat: Bools  # neither branch varies
-    widened: Bools  # the variance allows for skew in a small branch
+    widened: Bools  # a small branch's variance was raised
 
     def intervals(self, level: float) -> tuple[Bounds, Bounds]:
         """Bounds on the difference and on the relative uplift."""
@@ -67,9 +68,11 @@ def compare(fit: Fit, pairs: Sequence[Pair]) -> Comparisons:
     if fit.classical:
         df, extra = fit.df[:, :1] + np.zeros_like(variance), np.zeros_like(variance)
     else:
-        df = satterthwaite(parts, fit.df[:, None, :])
-        extra = _skew_allowance(fit, loads, sizes)
-        base_extra = extra * (sizes[1] < sizes[0])
+        floor = _variance_floor(fit, loads, sizes)
+        df = satterthwaite(parts + (floor[..., None] * loads[:, None]).sum(axis=0), fit.df[:, None])
+        smaller = (sizes < sizes[::-1])[:, None]
+        extra, base_extra = np.maximum(floor, smaller * _skew_allowance(fit, loads, sizes))
+        extra = extra + base_extra
         variance, covariance = variance + extra, covariance - base_extra
         base_variance = base_variance + base_extra
 
@@ -88,8 +91,18 @@ def compare(fit: Fit, pairs: Sequence[Pair]) -> Comparisons:
         too_few,
         (sizes < units.sum(axis=2)).any(axis=0) & ~too_few,
         flat,
-        extra > 0,
+        extra > 0.01 * variance,
     )
+
+
+def _variance_floor(fit: Fit, loads: Floats, sizes: Floats) -> Floats:
+    """[2, outcomes, pairs]: a few equal values do not show that a branch cannot vary."""
+    constant = fit.squares @ loads.swapaxes(1, 2) == 0
+    if not constant.any():
+        return constant * 0.0
+    sizes = np.maximum(sizes, 1)[:, None]
+    spread = (fit.mean_variance @ (loads**2).swapaxes(1, 2) * sizes)[::-1]
+    return constant * spread * np.minimum(FEW_EQUAL / sizes, 1) / sizes
 
 
 def _skew_allowance(fit: Fit, loads: Floats, sizes: Floats) -> Floats:

@@ -7,9 +7,11 @@ from itertools import compress
 from truelift.errors import listing
 from truelift.estimates.linear import Fit, fit
 from truelift.estimates.ratios import linearised
-from truelift.findings.evidence import sentences
-from truelift.plan.study import NO_HISTORY, Covariate, Measure
+from truelift.findings.evidence import Evidence, sentences
+from truelift.plan.study import NO_HISTORY, Covariate, Measure, Series
 from truelift.summaries.moments import Moments
+
+FAR = 1000  # standard deviations
 
 Described = tuple[list[str], str | None]  # the covariates used, and what to say of the others
 
@@ -44,6 +46,18 @@ class Models:
         adjustments = [", ".join(names) or None for names, _ in described]
         notes = [sentences(note, measure.note) for _, note in described]
         return cls(outcomes, raw, adjusted, adjustments, notes)
+
+
+def far_centres(evidence: Evidence) -> dict[Series, float]:
+    """The means of the metrics for which 0 is too far off to stand in for missing history."""
+    centres = {}
+    for metric in evidence.study.leads:
+        measure = evidence.lead(metric)[0]
+        if measure.gaps and len(measure.series) == 1 and not measure.statistic.pre_treatments:
+            pooled = evidence.lead_moments(metric).select([0]).pool().pool()
+            if 0 < FAR**2 * pooled.squares[0] < pooled.count * pooled.mean[0] ** 2:
+                centres[Series(metric)] = float(pooled.mean[0])
+    return centres
 
 
 def describe_named(

@@ -9,7 +9,7 @@ from truelift.arrays import Floats, Ints
 from truelift.document import Check, Status
 from truelift.estimates.counts import Allocation, shares_p_value, subset_p_value
 from truelift.findings.evidence import WARN, Evidence, check, p_text, split_text, status_of
-from truelift.plan.study import Family
+from truelift.plan.study import Family, Window
 from truelift.reduction.slicing import Slice
 from truelift.summaries.intake import SEVERAL_BRANCHES, Intake
 
@@ -74,6 +74,14 @@ def assignment_checks(
     if intake.conflicted is not None:
         details.append(_multiple_branches(intake, int(everyone.sum())))
     return [overall, *details]
+
+
+def repeated_units(column: str) -> Check:
+    message = (
+        f"Each row was taken as a unit, but values of {column!r} repeat and stay in one branch. "
+        "The intervals are then too narrow, and a win may be false."
+    )
+    return check("repeated_units", "fail", message, f"Name {column!r} as `unit` (`--unit`).")
 
 
 def _intended(counts: Ints, ratios: Sequence[float] | None) -> Floats | None:
@@ -159,7 +167,7 @@ def _segment_checks(labels: Sequence[str], lopsided: Sequence[Lopsided]) -> Iter
 
 def _among_exposed(evidence: Evidence) -> Check:
     study, everyone = evidence.study, evidence.units()[0]
-    windows = [window for measure in study.measures for window in measure.windows]
+    windows = [window for measure in study.measures for window in measure.windows] or [Window()]
     exposed = max((evidence.units(Slice("exposures"), each)[0] for each in windows), key=np.sum)
     name = "sample_ratio_exposed"
     if not exposed.any():

@@ -74,8 +74,6 @@ def _dates(calendar: Calendar, source: Source) -> Check:
         problems.append(
             f"It has no rows on {dates_text(gaps)}, so windows over that gap are incomplete."
         )
-    if coverage.first > calendar.first_entry + 1 and _busy(calendar, source):
-        problems.append(f"It starts after the first enrollment, on {date_text(coverage.first)}.")
     expected = calendar.end if calendar.horizon is None else min(calendar.end, calendar.horizon)
     if coverage.last < expected:
         problems.append(
@@ -89,11 +87,6 @@ def _dates(calendar: Calendar, source: Source) -> Check:
     return check(
         "data_coverage", "warn" if problems else "pass", " ".join([message, *problems]), remedy
     )
-
-
-def _busy(calendar: Calendar, source: Source) -> bool:
-    coverage = calendar.census.coverage[source]
-    return sum(coverage.rows.values()) >= 3 * (coverage.last - coverage.first + 1)
 
 
 def _history(evidence: Evidence, calendar: Calendar, source: Source) -> Check:

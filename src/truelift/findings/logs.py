@@ -91,6 +91,12 @@ def _notes(evidence: Evidence, calendar: Calendar, errors: Mapping[str, str]) ->
                 f"No unit has completed a window of the period {period!r} "
                 f"yet for {', '.join(waiting)}."
             )
+    units, planned = int(evidence.units().sum()), study.planned_units
+    if not calendar.ended and units < planned / 5:
+        yield (
+            f"The intervals are wide because they are tuned for {planned:,} units. Set "
+            "planned_units to the size you planned, or end_date if the experiment is over."
+        )
     only = [metric.name for metric in metrics if "enrollments" not in metric.bases]
     if only and "exposures" not in study.bases:
         yield f"There are no exposures, so all enrolled units are used for {', '.join(only)}."

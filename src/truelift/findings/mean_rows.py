@@ -173,14 +173,16 @@ def pair_notes(
                     f"No relative bounds: the mean of {to!r} is too near 0, or the signs differ."
                 )
             elif no_sequential[1] > no_sequential[0]:
-                relative = f"No anytime-valid relative bounds: the mean of {to!r} is too near 0."
+                relative = (
+                    f"No anytime-valid relative bounds: too few units to keep {to!r} away from 0."
+                )
         notes[outcome][at] = both, sentences(relative, both)
     return notes
 
 
 def _caveats(comparisons: Comparisons, outcome: int, at: int, no_sequential: bool) -> str | None:
     caveats = {
-        "Widened, because the metric is skewed and one branch is small.": comparisons.widened[
+        "Widened, because a small branch may have missed the metric's rare values.": comparisons.widened[
             outcome, at
         ],
         "Uses only the enrollment periods that have both branches.": comparisons.partial[at],

@@ -37,7 +37,8 @@ class Rows:
 def measure_rows(evidence: Evidence, index: int, dependent: Collection[str] = ()) -> Iterator[Row]:
     study, summaries = evidence.study, evidence.summaries
     measure = study.measures[index]
-    if ("infinite", index) in summaries:
+    # The log of an empty history is no fault of the data. Such a unit just has no value there.
+    if ("infinite", index) in summaries and not (measure.gaps and measure.windows[0].is_history):
         raise InputError(
             f"Some values of {measure.metric!r} are infinite. Correct the data, or add the "
             "pre-treatment remove_indefinites (after `log`, where that meets a 0)."

@@ -32,6 +32,11 @@ class Coverage:
     def last(self) -> int:
         return max(self.rows)
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether a day without rows would be odd."""
+        return sum(self.rows.values()) >= BUSY_DAY * (self.last - self.first + 1)
+
     def gaps(self, first: int, last: int) -> list[int]:
         """Dates in a range with no rows, though the same weekday usually has some."""
         dates = range(max(first, self.first), min(last, self.last) + 1)
@@ -50,7 +55,7 @@ class Coverage:
 class Traits(NamedTuple):
     gaps: bool  # a unit may have no value
     integer: bool
-    by_branch: bool  # its SQL reads the branch, so its history is no covariate
+    has_history: bool  # not so if its SQL reads the enrollment or a table, which have no dates
 
 
 @dataclass(frozen=True)

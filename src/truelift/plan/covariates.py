@@ -1,8 +1,9 @@
 """Which covariates adjust a metric from logs. None reads day 0 or later."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -27,12 +28,13 @@ class Covariates:
     metrics: Sequence[Metric]  # whose SQL works
     early_days: int = 0  # before enrollment, but already treated
     dependent: Collection[str] = ()  # attributes that differ by branch
+    centres: Mapping[Series, float] = field(default_factory=dict)  # of metrics far from zero
 
     def named(self, metric: Metric, period: Period) -> Iterator[Covariate]:
         """A metric over a pre-enrollment period, and a flag for the units without a value."""
         span, series = HISTORY[period], Series(metric.name)
         clean = tuple(lag for lag in self._lags(metric.source) if lag[0] >= span[0])
-        if clean and not self.calendar.census.traits[series].by_branch:
+        if clean and self.calendar.census.traits[series].has_history:
             spans = clean if self.early_days else (span,)
             yield from self._with_flag(f"{metric.name} in {period}", series, spans, None)
 
@@ -45,7 +47,7 @@ class Covariates:
         others.sort(key=lambda metric: (metric.source not in sources, metric.name))
         for metric in others[:MOST_OTHER_METRICS]:
             name, spans = f"{metric.name} history", tuple(self._lags(metric.source))
-            yield Covariate(name, "value", Series(metric.name), spans, tier=OTHER_METRICS)
+            yield self._of(name, "value", Series(metric.name), spans, OTHER_METRICS)
         yield from self._attributes()
         yield from self._cohorts()
 
@@ -58,7 +60,7 @@ class Covariates:
         for metric in usable:
             series, lags = Series(metric.name), tuple(self._lags(metric.source))
             # The root is a second view of history that one huge value cannot dominate.
-            yield Covariate(f"{metric.name} history", "root", series, lags, tier=OWN_LAGS)
+            yield self._of(f"{metric.name} history", "root", series, lags, OWN_LAGS)
             for spans in _buckets(lags)[:-1]:
                 name = f"{metric.name} {_days_text(spans)}"
                 yield from self._with_flag(name, series, spans, OWN_LAGS)
@@ -66,9 +68,19 @@ class Covariates:
     def _with_flag(
         self, name: str, series: Series, spans: tuple[Span, ...], tier: int | None
     ) -> Iterator[Covariate]:
-        yield Covariate(name, "value", series, spans, tier=tier)
+        yield self._of(name, "value", series, spans, tier)
         if self.calendar.census.traits[series].gaps:
             yield Covariate(name, "missing", series, spans, tier=tier)
+
+    def _of(
+        self,
+        name: str,
+        kind: Literal["value", "root"],
+        series: Series,
+        spans: tuple[Span, ...],
+        tier: int | None,
+    ) -> Covariate:
+        return Covariate(name, kind, series, spans, centre=self.centres.get(series, 0.0), tier=tier)
 
     def _activity(self, source: Source) -> Iterator[Covariate]:
         series, lags = activity_of(source), tuple(self._lags(source))
@@ -100,7 +112,7 @@ class Covariates:
 
     def _usable(self, metric: Metric) -> bool:
         traits = self.calendar.census.traits.get(Series(metric.name))
-        return bool(traits and not traits.by_branch and self._lags(metric.source))
+        return bool(traits and traits.has_history and self._lags(metric.source))
 
     def _lags(self, source: Source | None) -> list[Span]:
         reached = self.calendar.lags(source) if source else []

@@ -86,7 +86,7 @@ class Planner:
             self.breaks,
             leads,
             courses,
-            tuple(each for each in histories if not self.calendar.census.traits[each].by_branch),
+            tuple(each for each in histories if self.calendar.census.traits[each].has_history),
             {activity_of(source): max(self.calendar.days(source), 1) for source in sources},
             planned_units=experiment.planned_units,
             correction=experiment.correction,
@@ -146,7 +146,7 @@ class Planner:
         )
         if outcomes:
             yield self._adjusted(measure, inputs) if measure.is_mean else measure
-        if history := windows(list(HISTORY)):
+        if all(traits[each].has_history for each in series) and (history := windows(list(HISTORY))):
             yield replace(measure, windows=history)
 
     def _adjusted(self, measure: Measure, inputs: list[Metric]) -> Measure:

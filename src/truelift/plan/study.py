@@ -37,6 +37,7 @@ class Window:
     index: int = 1
     span: Span = (0, 0)
     last_entry: int | None = None  # units that enrolled later have not completed it
+    until: int | None = None  # the date that ends an open-ended window
     exposure: Span | None = None  # the dates on which an exposure counts; None for any
     note: str | None = None
 
@@ -52,6 +53,7 @@ class Covariate:
     series: Series | None = None
     spans: tuple[Span, ...] = ()  # of history, to be added up; or of dates, for a cohort
     level: tuple[str, str] | None = None  # a column, and one of its labels
+    centre: float = 0.0  # taken from its values, so that 0 can stand for a missing one
     tier: int | None = None  # automatic covariates of one tier are shrunk together
 
     @classmethod

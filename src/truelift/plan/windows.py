@@ -67,7 +67,27 @@ class Calendar:
         return configured and self.last_seen >= self.end - fixed
 
     def through(self, source: Source) -> int:
-        """The last date on which a log is complete."""
+        """The last date that is read from a log.
+
+        An open-ended ratio must read the same dates above and below its line.
+        """
+        experiment, linked = self.experiment, {source}
+        if experiment.enrollment_period is None:
+            sources = {metric.name: metric.source for metric in experiment.metrics}
+            ratios = [
+                {
+                    each
+                    for name in (ratio.numerator, ratio.denominator)
+                    if (each := sources.get(name or ""))
+                }
+                for metric in experiment.metrics
+                for ratio in metric.statistics
+            ]
+            while more := {each for pair in ratios if pair & linked for each in pair} - linked:
+                linked |= more
+        return min(self._complete(each) for each in linked if each in self.census.coverage)
+
+    def _complete(self, source: Source) -> int:
         coverage = self.census.coverage[source]
         closed = self.experiment.end_date is not None and coverage.last >= self.end
         last = coverage.last - (coverage.timestamps and not closed)
@@ -85,7 +105,11 @@ class Calendar:
         return days
 
     def gaps(self, source: Source) -> list[int]:
-        return self.census.coverage[source].gaps(self.first_entry - 28, self.through(source))
+        coverage, through = self.census.coverage[source], self.through(source)
+        unlogged = (
+            range(self.first_entry, min(coverage.first, through + 1)) if coverage.is_busy else ()
+        )
+        return [*unlogged, *coverage.gaps(self.first_entry - 28, through)]
 
     def lags(self, source: Source) -> list[Span]:
         """The pieces of history that the log reaches back to."""
@@ -110,7 +134,8 @@ class Calendar:
             last_entry = through if open_ended else through - span[1]
             if last_entry >= self.first_entry:
                 everyone = last_entry >= self.census.roll.dates[-1]
-                window = Window(period, index, span, None if everyone else last_entry)
+                until = through if open_ended else None
+                window = Window(period, index, span, None if everyone else last_entry, until)
                 note = self._note(window, gaps, sources)
                 windows.append(replace(window, exposure=self._exposure(span), note=note))
         return windows

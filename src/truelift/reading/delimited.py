@@ -20,7 +20,7 @@ from truelift.reading.numbers import FALSE, MISSING, TRUE
 from truelift.reading.paths import File
 from truelift.reading.source import RereadError, Role
 from truelift.reading.text import decode
-from truelift.reading.times import DATE, LOCAL, ZONED
+from truelift.reading.times import DATE, LOCAL, MIDNIGHT, ZONED
 
 HEAD_BYTES = 1 << 18
 TAIL_BYTES = 1 << 12
@@ -154,6 +154,8 @@ class DelimitedSource:
             LOCAL: _INSTANT,
             ZONED: rf"{_INSTANT}(Z|[-+]\d\d:?\d\d)",
         }
+        if all(map(re.compile(MIDNIGHT).fullmatch, values)):  # Arrow would drop their zone
+            return pa.string()
         if values != {"NO"}:  # which may be Norway, with other countries in other files
             patterns[pa.bool_()] = "|".join(TRUE + FALSE)
         if self.decimal:

@@ -64,7 +64,7 @@ class Branches:
         plan = {find_label(label, seen) or label: ratio for label, ratio in planned.items()}
         known = sorted(seen | set(plan))
         if len(known) < 2 or not seen:
-            found = f"only {listing(seen)}" if seen else "no labels"
+            found = f"only {listing(seen)}" if seen else "no labels, or has no rows"
             raise InputError(
                 f"An experiment needs at least 2 groups, but the branch column holds {found}. "
                 "Check the column's name and that the data has every branch."

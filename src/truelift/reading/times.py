@@ -29,6 +29,7 @@ _PARTS = (
     r"(?i)^(?P<day>.+?)(?:(?:T|,? +|_|:)(?P<clock>\d{1,2}:\d\d(?::\d\d)?)(?:[.,](?P<fraction>\d+))?"
     r"[ \x{202f}]?(?P<half>[ap]\.?m\.?)? ?(?P<zone>(?:Z|UTC|GMT)? ?(?:[-+][\d:]+)?))?$"
 )
+MIDNIGHT = r"\d{4}-\d\d-\d\d[T ]00:00(:00(\.0+)?)? ?[-+]\d\d(:?\d\d)?"
 _DOUBT = (
     'could be day-first or month-first. Set date_order to "dmy" or "mdy": it is a key of the '
     "file's section in a config, and --date-order on the command line."
@@ -54,14 +55,15 @@ def time_spellings(kind: pa.DataType, date_order: str | None) -> list[Spelling]:
     """The spellings to try on a column of times that is stored as `kind`."""
     written = date_spellings(date_order)
     if pa.types.is_timestamp(kind):
-        return [Spelling(partial(cells.cast, kind))]
+        zoned = [Spelling(_local_midnights)] * (kind.tz not in (None, "UTC"))
+        return [*zoned, Spelling(partial(cells.cast, kind))]
     if pa.types.is_date(kind):
         return [Spelling(partial(cells.cast, DATE))]
     counted = [Spelling(_compact_dates), *(Spelling(partial(_epoch, 1000**n)) for n in range(4))]
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_duration(kind):
         return [*counted, Spelling(partial(cells.cast, kind))]
     plain = [Spelling(numbers.integers), Spelling(numbers.floats)]
-    return [*map(stored_as, KINDS), *counted, *plain, *written]
+    return [Spelling(_local_midnights), *map(stored_as, KINDS), *counted, *plain, *written]
 
 
 def date_spellings(date_order: str | None, *, refuse: bool = True) -> list[Spelling]:
@@ -79,6 +81,19 @@ def date_spellings(date_order: str | None, *, refuse: bool = True) -> list[Spell
         *(in_doubt(partial(_year_unclear, kind), _YEAR_DOUBT, refuse) for kind in KINDS),
     ]
     return [*in_order(None), *unclear, *in_order("dmy"), *in_order("mdy")]
+
+
+def _local_midnights(column: pa.Array) -> pa.Array:
+    """Times that are all midnight in their own zone are dates, which UTC would shift."""
+    if getattr(column.type, "tz", None):
+        local = cells.compute().local_timestamp(column)
+        if local.cast(DATE).cast(local.type).equals(local):
+            return local.cast(DATE)
+    elif cells.is_text(column.type):
+        text = numbers.values_in(column)
+        if cells.all_match(text[:1], MIDNIGHT) and cells.all_match(text, MIDNIGHT):
+            return cells.compute().utf8_slice_codeunits(text, 0, 10).cast(DATE)
+    raise MisfitError
 
 
 def _numbers_within(column: pa.Array, low: float, high: float) -> pa.Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truelift.arrays import Floats
+from truelift.arrays import Floats, Ints
 from truelift.plan.study import Measure, Study, Window
 from truelift.reduction.quantiles import find_quantiles
 from truelift.reduction.slicing import Slice, Slicer, slices_of
@@ -38,12 +38,12 @@ class Limits:
         values = stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
         rows = slice(len(values))
         steps = steps_of(measure.statistic)[:stop]
-        return treat(
-            values,
-            spans * len(stacks),
-            steps,
-            lambda step: self._at(slicer, index, part, step, rows),
-        )
+
+        def days() -> Floats:
+            lengths = [_length(window, slicer.units.entry) for window in measure.windows]
+            return np.array(np.broadcast_arrays(*lengths, values[0])[:-1] * len(stacks))
+
+        return treat(values, steps, lambda step: self._at(slicer, index, part, step, rows), days)
 
     def covariates(self, slicer: Slicer, index: int, part: Slice) -> list[Floats]:
         measure = slicer.study.measures[index]
@@ -95,6 +95,12 @@ def _cap(measure: Measure, row: int, quantile: float, histogram: Histogram) -> C
     erases = (value <= floor or value == 0) and value < histogram.quantile(1)
     total = histogram.total
     return Cap(value, not erases, 1 - histogram.clip(value).total / total if total > 0 else None)
+
+
+def _length(window: Window, entry: Ints) -> Any:
+    """In days. An open-ended window is longer for a unit that enrolled earlier."""
+    first, last = window.span
+    return last - first + 1 if window.until is None else np.maximum(window.until - entry + 1, 1)
 
 
 def _value_rows(measure: Measure) -> int:

@@ -21,7 +21,7 @@ from truelift.arrays import Floats
 from truelift.plan.study import LAGS, WIDEST_BLOCK, Course, Measure, Study, Window
 from truelift.reduction.limits import Limits, find_limits
 from truelift.reduction.slicing import Slice, Slicer, eligibility, slices_of
-from truelift.reduction.treatments import BY_QUANTILE, steps_of, treat
+from truelift.reduction.treatments import BY_QUANTILE, DAILY, steps_of, treat
 from truelift.reduction.units import Summaries, Units, UnitTable, merge
 from truelift.summaries.extremes import Extremes
 from truelift.summaries.grouping import Grouping
@@ -162,9 +162,8 @@ def _histograms(values: Floats, groups: Grouping) -> Iterator[tuple[tuple[int, .
 def _panel(slicer: Slicer, course: Course) -> Panel:
     units, measure = slicer.units, slicer.study.measures[course.measure]
     spans = [(day, day) for day in range(course.days)]
-    # A quantile of one window says nothing about single days, so those steps are passed over.
-    steps = [step for step in steps_of(measure.statistic) if step.name not in BY_QUANTILE]
-    values = treat(units.values(measure.series[0], spans), spans, steps, np.zeros)
+    steps = [step for step in measure.statistic.pre_treatments if step.name in DAILY]
+    values = treat(units.values(measure.series[0], spans), steps, np.zeros, lambda: np.ones(()))
     if measure.gaps:
         values = np.where(np.isinf(values), np.nan, values)
     covariates = [units.covariate(covariate) for covariate in course.covariates]

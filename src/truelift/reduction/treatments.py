@@ -6,10 +6,11 @@ import numpy as np
 
 from truelift.arrays import Floats
 from truelift.plan.statistics import PreTreatment, Statistic
-from truelift.plan.study import Span
 
 CAP = "cap"
 BY_QUANTILE = ("censor_highest_values", "censor_lowest_values", CAP)
+# The steps that mean the same for one day as for a window, and so apply to trends.
+DAILY = ("zero_fill", "remove_indefinites", "censor_values_above_threshold")
 
 
 def steps_of(statistic: Statistic) -> tuple[PreTreatment, ...]:
@@ -19,13 +20,13 @@ def steps_of(statistic: Statistic) -> tuple[PreTreatment, ...]:
 
 def treat(
     values: Floats,
-    spans: Sequence[Span],
     steps: Sequence[PreTreatment],
     limit: Callable[[int], Floats],
+    days: Callable[[], Floats],
 ) -> Floats:
-    """Values [spans, n] after the steps, with NaN for a unit that they remove.
+    """Values [windows, n] after the steps, with NaN for a unit that they remove.
 
-    `limit(index)` gives the quantiles for the step at that index.
+    `limit(index)` gives the quantiles for the step at that index, and `days` the windows' lengths.
     """
     if not steps:
         return values
@@ -47,7 +48,7 @@ def treat(
                 case "log":
                     values = np.log(values) / np.log(step.value)
                 case "normalize_over_analysis_period":
-                    values = values / np.array([[last - first + 1] for first, last in spans])
+                    values = values / days()
                 case _:
                     values = np.minimum(values, bound)
     return np.where(removed, np.nan, values)

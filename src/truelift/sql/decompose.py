@@ -38,8 +38,8 @@ class Part:
 
 def aggregates(tree: exp.Expr) -> Iterator[exp.Expr]:
     """The outermost aggregate calls, each with its FILTER."""
-    for node in tree.walk(prune=lambda node: _is_aggregate(node) or isinstance(node, exp.Query)):
-        if _is_aggregate(node):
+    for node in tree.walk(prune=lambda node: is_aggregate(node) or isinstance(node, exp.Query)):
+        if is_aggregate(node):
             yield node
 
 
@@ -93,7 +93,7 @@ def decompose(tree: exp.Expr, is_number: Callable[[exp.Expr], bool], distinct: b
                 return "is_null", formula(node.this)
             case exp.Cast() if _keeps_value(node):
                 return formula(node.this)
-            case _ if _is_aggregate(node):
+            case _ if is_aggregate(node):
                 return _aggregate(node, is_number, distinct)
             case _ if type(node) in OPERATIONS and not node.args.get("typed"):
                 operands = [node.this, node.expression][: 1 + (node.expression is not None)]
@@ -171,7 +171,7 @@ def _keeps_value(cast: exp.Cast) -> bool:
     return cast.to.is_type("double") or (whole and cast.to.is_type(*exp.DataType.INTEGER_TYPES))
 
 
-def _is_aggregate(node: exp.Expr) -> bool:
+def is_aggregate(node: exp.Expr) -> bool:
     return isinstance(node, exp.AggFunc | exp.Filter)
 
 

@@ -132,7 +132,7 @@ def _shifted(blocks: list[Floats], rows: Any, origin: Floats) -> Iterator[Floats
     The shift keeps precision far from zero, and makes a constant column exactly zero.
     """
     size, gathered = size_of(rows), not isinstance(rows, slice)
-    step = min(max(PIECE_VALUES // len(origin), 256), len(_ONES))
+    step = min(max(PIECE_VALUES // max(len(origin), 1), 256), len(_ONES))
     for done in range(0, size, step):
         count = min(step, size - done)
         shifted, start = _scratch(0, (len(origin), count)), 0

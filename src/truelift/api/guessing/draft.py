@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from truelift.api.guessing import roles
 from truelift.api.guessing.metrics import Metric, propose_metrics, stray_words
 from truelift.api.guessing.sample import Column, Sample
 from truelift.config.schema import PERIOD_LISTS
-from truelift.errors import listing
+from truelift.errors import InputError, listing
 from truelift.reading.files import read_batches, read_table
 from truelift.reading.names import fold_name
 
@@ -46,6 +47,23 @@ class Draft:
 
 def make_draft(enrollments: str, events: Sequence[str], date_order: str | None) -> Draft:
     """Guesses from the first rows of each file. Times and branches are read in full."""
+    try:
+        return _draft(enrollments, events, date_order)
+    except InputError as doubt:
+        if date_order or "date_order" not in str(doubt):
+            raise
+        # One file's dates can settle the order for the others.
+        drafts = []
+        for order in ("dmy", "mdy"):
+            with suppress(InputError):
+                drafts.append(_draft(enrollments, events, order))
+        if len(drafts) != 1:
+            raise
+        guess = f"Dates are read in the order {drafts[0].date_order}, the only one that fits every file."
+        return replace(drafts[0], guesses=[*drafts[0].guesses, guess])
+
+
+def _draft(enrollments: str, events: Sequence[str], date_order: str | None) -> Draft:
     sample = Sample.of(enrollments, date_order)
     samples = [Sample.of(path, date_order) for path in events]
     time = _checked_time(sample, roles.ENROLLED, date_order)
@@ -155,7 +173,8 @@ def _log(
     if not shared:
         notes.warnings.append(
             f"CHECK THE IDS: no value of {unit.name!r} in the first rows of {sample.path} "
-            f"is an enrolled {enrolled.name!r}. Change client_id_column if either is not the unit."
+            f"is an enrolled {enrolled.name!r}. Change client_id_column if either is not the unit, "
+            "and check that the enrollments were named first."
         )
     notes.warnings.extend(
         f"A column of {sample.path} has no metric. {error}" for error in stray_words(rest)

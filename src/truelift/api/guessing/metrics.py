@@ -15,9 +15,9 @@ MOST_COUNTED_TYPES = 10
 
 _NO_AMOUNT = (
     r"year|month|week|weekday|hour|zip|postcode|code|version|lat|latitude|lon|lng|longitude|age"
-    r"|index|column|unnamed|sku|phone"
+    r"|index|column|unnamed|sku|phone|plz|\w*nr|\w*nummer|postal"
 )
-_AVERAGED = r"latency|rating|score|rate|ratio|percent|pct|avg|average|mean"
+_AVERAGED = r"latency|load|ms|rating|score|rate|ratio|percent|pct|avg|average|mean"
 _EVENT_TYPE = r"event(name|type)?|action|activity|type|kind"
 _HARM = r"latency|errors?|crash\w*|refund\w*|churn\w*|cancel\w*|fail\w*|unsubscribe\w*|bounce\w*"
 
@@ -80,13 +80,14 @@ def _event_counts(columns: list[Column]) -> Iterator[Metric]:
     if not typed:
         return
     column = max(typed, key=lambda column: column.is_named("event(name|type)?|action"))
-    for value in list(column.counts)[:MOST_COUNTED_TYPES]:
-        literal = "'" + value.replace("'", "''") + "'"
-        yield Metric(
-            f"{value} count",
-            f"COUNT_IF({_identifier(column.name)} = {literal})",
-            f"the number of rows in which {column.name!r} is {value!r}",
-        )
+    spellings: dict[str, list[str]] = {}
+    for value in column.counts:
+        spellings.setdefault(value.casefold(), []).append(value)
+    for value, *others in list(spellings.values())[:MOST_COUNTED_TYPES]:
+        tested, text = _identifier(column.name), value.replace("'", "''")
+        condition = f"LOWER({tested}) = LOWER('{text}')" if others else f"{tested} = '{text}'"
+        meaning = f"the number of rows in which {column.name!r} is {value!r}"
+        yield Metric(f"{value} count", f"COUNT_IF({condition})", meaning)
 
 
 def _identifier(name: str) -> str:

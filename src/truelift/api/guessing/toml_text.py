@@ -40,6 +40,7 @@ def _experiment(draft: Draft) -> Iterator[str]:
     yield '# start_date = "YYYY-MM-DD"  # default: the first enrollment'
     yield '# end_date = "YYYY-MM-DD"    # default: the last date in the data'
     yield "# enrollment_period = 6      # units enroll on 7 dates; default: enrollment stays open"
+    yield "# planned_units = 10000    # until end_date, intervals are tuned for this size"
     yield '# timezone = "UTC"           # where days begin'
 
 

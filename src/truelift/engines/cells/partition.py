@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -114,14 +114,16 @@ class Chunk:
                 (self.entry >= spans[0][0]) & (self.entry <= spans[0][1]) if spans else self.entry
             )
         if covariate.kind == "root":
-            total = self.covariate(Covariate("", "value", series, spans))
+            total = self.covariate(replace(covariate, kind="value"))
             return np.copysign(np.sqrt(np.abs(total)), total)
         if covariate.kind == "tenure":
             ages = np.array([[-(first + last) / 2] for first, last in spans], np.float32)
             return ((self.values(series, spans) > 0) * ages).max(axis=0)
         pieces = self.values(series, self._joined(series, spans))
         if covariate.kind == "value":
-            return zero_filled(pieces).sum(axis=0)
+            return zero_filled(pieces - covariate.centre if covariate.centre else pieces).sum(
+                axis=0
+            )
         return (pieces == 0 if series.kind == "activity" else ~np.isfinite(pieces)).all(axis=0)
 
     def _joined(self, series: Series, spans: Sequence[Span]) -> Sequence[Span]:

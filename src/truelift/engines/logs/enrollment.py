@@ -125,7 +125,7 @@ def enroll(
     return Enrolled(
         units,
         _roll(engine, judged, branches, start, {name: found[0] for name, found in levels.items()}),
-        Key("e.tl_id", key.numeric),
+        replace(key, sql="e.tl_id"),
         clock.instant is not None,
         bool(log.exposure_column),
         {name: (f"tl_a{at}", found[1]) for at, (name, found) in enumerate(levels.items())},

@@ -123,7 +123,9 @@ def _input(log: Log, part: Part) -> str | None:
         )
         if part.operation == "count":
             return f"CASE WHEN ({sql}) IS NULL THEN 0 ELSE 1 END"
-        plain = floats or pa.types.is_integer(kind) or pa.types.is_temporal(kind)
+        if floats:
+            return f"{sql} + 0"  # makes -0.0 into 0.0
+        plain = pa.types.is_integer(kind) or pa.types.is_temporal(kind)
         return sql if plain else f"CAST({sql} AS {log.engine.dialect.text})"
     if not log.engine.dialect.aggregates and (floats or pa.types.is_integer(kind)):
         return log.render(part.input)

@@ -8,14 +8,17 @@ from truelift.engines.logs.relations import Relation
 from truelift.engines.protocol import Dialect
 from truelift.plan.experiment import Sql
 
-WHOLE_NUMBER = "^ *-?[0-9]{1,18}([.]0*)? *$"
-PLAIN_NUMBER = "^ *(0|-?[1-9][0-9]{0,17})([.]0*)? *$"  # no leading zeros, which may matter
+WHOLE_NUMBER = "^-?[0-9]{1,30}$"
+PLAIN_NUMBER = "^(0|-?[1-9][0-9]{0,17})$"  # fits 64 bits, with no leading zeros, which may matter
+FROM_FLOAT = "^ *-?[0-9]+[.]0 *$"
+CASELESS = "@|^[0-9A-Fa-f]{8}-([0-9A-Fa-f]{4}-){3}[0-9A-Fa-f]{12}$"  # e-mail addresses and UUIDs
 
 
 @dataclass(frozen=True)
 class Key:
     sql: str
     numeric: bool
+    caseless: bool = False
 
     @classmethod
     def of(cls, relation: Relation, written: Sql) -> "Key":
@@ -25,29 +28,40 @@ class Key:
             return cls(without_nan(sql, dialect), numeric=True)
         if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
             return cls(sql, numeric=True)
-        return cls(dialect.as_text(sql), numeric=False)
+        text = dialect.as_text(sql)
+        # The tests with LIKE are quick, and spare tidy ids the rest.
+        untidy = f"{text} LIKE ' %' OR {text} LIKE '% ' OR {text} LIKE '%.0'"
+        from_float = dialect.matches.format(text, dialect.literal(FROM_FLOAT))
+        tidy = f"CASE WHEN {from_float} THEN SPLIT_PART(TRIM({text}), '.', 1) ELSE TRIM({text}) END"
+        return cls(f"CASE WHEN {untidy} THEN {tidy} ELSE {text} END", numeric=False)
 
     def tidied(self, relation: Relation) -> "Key":
-        """For the enrollments: a number if every id is plainly one, or else trimmed text."""
+        """For the enrollments: a number, or in lower case, if every id allows that."""
+        engine, text = relation.catalog.engine, f"NULLIF({self.sql}, '')"
+
+        def all_match(pattern: str) -> bool:
+            matches = engine.dialect.matches.format(text, engine.dialect.literal(pattern))
+            return not engine.fetch(
+                f"SELECT 1 FROM {relation.sql} AS ds WHERE NOT {matches} LIMIT 1"
+            )
+
         if self.numeric:
             return self
-        engine = relation.catalog.engine
-        text = f"NULLIF(TRIM({self.sql}), '')"
-        plain = engine.dialect.matches.format(text, engine.dialect.literal(PLAIN_NUMBER))
-        if engine.fetch(f"SELECT 1 FROM {relation.sql} AS ds WHERE NOT {plain} LIMIT 1"):
-            return Key(text, numeric=False)
-        return Key(self._as_number(engine.dialect), numeric=True)
+        if all_match(PLAIN_NUMBER):
+            return Key(f"CAST({text} AS BIGINT)", numeric=True)
+        return Key(f"LOWER({text})", False, True) if all_match(CASELESS) else Key(text, False)
 
-    def equals(self, other: "Key", dialect: Dialect) -> str:
-        if self.numeric == other.numeric:
-            return f"{self.sql} = {other.sql}"
-        return f"{self._as_number(dialect)} = {other._as_number(dialect)}"
+    def equals(self, unit: "Key", dialect: Dialect) -> str:
+        """Whether a log's id is that of an enrolled unit."""
+        if self.numeric != unit.numeric:
+            return f"{self._as_number(dialect)} = {unit._as_number(dialect)}"
+        return f"LOWER({self.sql}) = {unit.sql}" if unit.caseless else f"{self.sql} = {unit.sql}"
 
     def _as_number(self, dialect: Dialect) -> str:
         if self.numeric:
             return self.sql
         whole = dialect.matches.format(self.sql, dialect.literal(WHOLE_NUMBER))
-        return f"CASE WHEN {whole} THEN CAST(SPLIT_PART(TRIM({self.sql}), '.', 1) AS BIGINT) END"
+        return f"CASE WHEN {whole} THEN CAST({self.sql} AS DECIMAL(38, 0)) END"
 
 
 def without_nan(sql: str, dialect: Dialect) -> str:

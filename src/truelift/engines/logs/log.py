@@ -1,6 +1,7 @@
 """One event log joined to the units, and the expressions over it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,9 +22,11 @@ from truelift.sql.decompose import (
     NotDecomposableError,
     aggregates,
     decompose,
+    is_aggregate,
     never_null,
 )
 from truelift.sql.parse import parse_expression
+from truelift.sql.render import table_names
 
 ID_NAMES = ("analysis_id", "client_id", "profile_group_id")
 WINDOW_NAMES = {"analysis_window_start": "tl_first", "analysis_window_end": "tl_last"}
@@ -83,16 +86,33 @@ class Log:
         if not is_number(kind):
             raise QueryError(f"It gives {kind}, but a metric must be a number or true/false.")
         keys = {column.name for column in tree.find_all(exp.Column)}
+        outer = [node for node in tree.walk(prune=is_aggregate) if not is_aggregate(node)]
+        if any(
+            isinstance(node, exp.Column) and node.name in self.enrolled.extras.values()
+            for node in outer
+        ):
+            raise QueryError(
+                "It reads a column of the enrollments outside its aggregates, so a unit without "
+                "rows would have no value. Move it inside, as in SUM(amount / e.weight)."
+            )
+        # Decimals add up exactly, which floats would spoil for a threshold or a divisor.
+        exact = any(isinstance(node, exp.Predicate | exp.Nullif | exp.Div) for node in outer)
+
+        def adds_as_float(node: exp.Expr) -> bool:
+            return is_number(found := self.type_of(node)) and not (
+                exact and pa.types.is_decimal(found)
+            )
+
         formula = None
         if not keys & set(WINDOW_NAMES.values()):
-            try:
-                distinct = not self.engine.dialect.aggregates
-                formula = decompose(tree, lambda node: is_number(self.type_of(node)), distinct)
-            except NotDecomposableError:
-                formula = None
+            with suppress(NotDecomposableError):
+                formula = decompose(
+                    tree, adds_as_float, distinct=not self.engine.dialect.aggregates
+                )
         whole = _is_whole(kind) or (pa.types.is_decimal(kind) and self._sums_are_whole(tree))
         gaps = not never_null(tree) or (formula is None and not whole)
-        return Bound(tree, formula, kind, Traits(gaps, whole, "tl_branch" in keys))
+        timeless = keys & {"tl_branch", *self.enrolled.extras.values()} or table_names(tree)
+        return Bound(tree, formula, kind, Traits(gaps, whole, has_history=not timeless))
 
     def rows(self, bins: Sequence[Span], through: int, outcomes: bool) -> str:
         """The FROM and WHERE of the rows in some bins, up to a date.

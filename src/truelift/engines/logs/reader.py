@@ -20,11 +20,11 @@ from truelift.plan.covariates import activity_of
 from truelift.plan.experiment import Experiment, Source, Sql
 from truelift.plan.logs import inputs_of
 from truelift.plan.study import LAGS, Course, Measure, Series, Span, Study
-from truelift.plan.windows import Calendar
+from truelift.plan.windows import Calendar, date_text
 from truelift.sql.decompose import Part, fill_empty
 from truelift.sql.parse import parse_expression
 
-ROW_COUNT = Bound(exp.Count(this=exp.Star()), Part("count"), pa.int64(), Traits(False, True, False))
+ROW_COUNT = Bound(exp.Count(this=exp.Star()), Part("count"), pa.int64(), Traits(False, True, True))
 
 
 @dataclass
@@ -129,6 +129,12 @@ class LogReader:
         clock = Clock.of(relation, source.time_column, "submission_date_column", zone, key.sql)
         if not clock.coverage.rows:
             raise QueryError(f"The source {source.name!r} has no rows with a date.")
+        first_entry, coverage = int(self.enrolled.roll.dates[0]), clock.coverage
+        if coverage.last < first_entry - 1:
+            raise QueryError(
+                f"The log {source.name!r} ends on {date_text(coverage.last)}, before the first "
+                f"enrollment on {date_text(first_entry)}. Give it the experiment's dates."
+            )
         self.logs[source] = Log(source, relation, key, clock, self.enrolled)
         return self.logs[source]
 

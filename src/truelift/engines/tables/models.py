@@ -101,6 +101,13 @@ class Clustered:
         unit_moments = Moments.of(averages, groups, len(averages))
         return cls(branches, len(read), measure.covariates, moments, unit_moments, columns, units)
 
+    @property
+    def is_of_averages(self) -> bool:
+        """Whether the fit of the rows is that of the units' averages."""
+        sizes = np.bincount(self.units.codes[self.units.codes >= 0])
+        alike = len(np.unique(sizes[sizes > 0])) == 1
+        return alike and not any(map(self.units.varies, self.columns[1:]))
+
     def scores(self, beta: Floats) -> tuple[Floats, Floats]:
         """The fields of `Clusters`, given each branch's slopes."""
         rows = self.units.codes >= 0

@@ -153,10 +153,11 @@ class TableRows:
         )
 
     def first_times(self) -> Floats | None:
-        """When each unit enrolled, where the table tells."""
+        """When each unit enrolled: at its first row, but not before the start."""
         if self.axis is None or self.units is None:
             return self.axis.times if self.axis else None
-        return None if self.axis.start is not None else self.units.least(self.axis.times)
+        first = self.units.least(self.axis.times)
+        return first if self.axis.start is None else np.maximum(first, self.axis.start)
 
     def _first(self, units: Grouped, found: Categories) -> Categories:
         """A unit's label on its earliest row. Of several, a segment takes the first in order."""

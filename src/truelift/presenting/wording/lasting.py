@@ -119,7 +119,7 @@ def _tally(counts: dict[Kind, int]) -> str:
     decided = [(kind, n) for kind, n in counts.items() if kind not in ("undecided", "untested")]
     if not decided:
         if "undecided" in counts:
-            return "No change detected yet, but a fade is not ruled out."
+            return "No change detected yet in the size of the effects over time."
         return "Unknown: no trend could be tested."
     parts = [
         f"{n if index else counted(n, 'effect')} {'is' if n == 1 else 'are'} {kind}"
