@@ -4,6 +4,7 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from experiments import config, figures, logs, row, rows, run
 
@@ -115,3 +116,25 @@ def test_unit_tables_hold_each_units_values(clean, tmp_path):
     )
     assert query(sql, tmp_path)["mean"][0].as_py() == pytest.approx(expected["point"])
     assert len(query("FROM enrollments_experiment", tmp_path)) == 200
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "csv", "parquet"])
+def test_nan_is_missing_wherever_it_is_stored(kind, tmp_path):
+    units, log = logs(units=200)
+    log.loc[::7, "amount"] = float("nan")
+    metrics = {
+        "count": "COUNT(amount)",
+        "mean": "AVG(amount)",
+        "large": "COUNT(*) FILTER (WHERE amount > 5)",
+        "filled": "SUM(COALESCE(amount, 9))",
+        "middle": "MEDIAN(amount) + SUM(amount)",
+    }
+    with_nulls = pl.from_pandas(log)
+    with_nans = with_nulls.with_columns(pl.col("amount").fill_null(float("nan")))
+    given = {"pandas": log, "polars": with_nans}.get(kind, tmp_path / f"log.{kind}")
+    with_nans.write_csv(tmp_path / "log.csv")
+    pyarrow.parquet.write_table(with_nans.to_arrow(), tmp_path / "log.parquet")
+    found, expected = (run(units, each, config(metrics)) for each in (given, with_nulls))
+    for metric in metrics:
+        own, clean = (figures(row(each, metric=metric)) for each in (found, expected))
+        assert own == pytest.approx(clean), metric

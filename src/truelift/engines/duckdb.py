@@ -31,7 +31,8 @@ DIALECT = Dialect(
     aggregates=False,
 )
 ENGINE_SHARE = 0.45  # of the memory limit; the unit table gets as much
-BATCH_ROWS = 1 << 18
+TEXT_SHARE = 0.15  # a smaller file is parsed once and held; a larger one twice, in pieces
+BATCH_ROWS = 1 << 17
 
 
 class DuckDB:
@@ -47,12 +48,13 @@ class DuckDB:
                     "memory_limit": f"{int(memory * ENGINE_SHARE)}B",
                     "temp_directory": str(scratch_folder(self._cleanup)),
                     "python_enable_replacements": False,
+                    "enable_external_file_cache": False,  # the system has one already
                 }
             )
             self._cleanup.callback(connection.close)
             connection.execute(
                 "SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false;"
-                f"SET streaming_buffer_size = '{min(memory // 50, 64 * 10**6)}B';"
+                f"SET streaming_buffer_size = '{min(memory // 50, 24 * 10**6)}B';"
                 f"SET file_search_path = {DIALECT.literal(folder)}"
             )
         self._connection = connection
@@ -60,8 +62,10 @@ class DuckDB:
     def attach(self, table: Any, wanted: Wanted) -> str:
         if files := direct_parquet(table, wanted):
             listed = ", ".join(DIALECT.literal(re.sub(r"[*?\[]", r"[\g<0>]", f)) for f in files)
-            return self._create("VIEW", f"FROM read_parquet([{listed}], union_by_name = true)")
-        pieces = pieces_of(table, wanted)
+            # Parquet's statistics leave out NaN, so DuckDB would take it that there is none.
+            options = "union_by_name = true, can_have_nan = true"
+            return self._create("VIEW", f"FROM read_parquet([{listed}], {options})")
+        pieces = pieces_of(table, wanted, int(self._memory * TEXT_SHARE))
         first, second = next(pieces), next(pieces, None)
         name = self._register(first)
         if second is None:

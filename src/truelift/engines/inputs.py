@@ -1,5 +1,6 @@
 """Files and frames made ready for an engine."""
 
+import os
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -8,9 +9,10 @@ import pyarrow as pa
 from truelift.engines.protocol import Wanted
 from truelift.engines.spark.kinds import is_spark
 from truelift.errors import InputError
-from truelift.reading.files import column_names, parquet_files, read_batches
+from truelift.reading.files import column_names, parquet_files, read_batches, read_table
 from truelift.reading.frames import as_frame, frame_column, frame_names, is_path
 from truelift.reading.names import match_name
+from truelift.reading.paths import find_files
 from truelift.reading.times import as_times
 
 
@@ -37,21 +39,25 @@ def _is_ready(times: pa.Array) -> bool:
     )
 
 
-def pieces_of(table: Any, wanted: Wanted) -> Iterator[pa.Table]:
-    """A file's or frame's rows, with its times parsed."""
+def pieces_of(table: Any, wanted: Wanted, room: int = 0) -> Iterator[pa.Table]:
+    """A file's or frame's rows, with its times parsed. Text within `room` bytes is read whole."""
     if is_spark(table):
         raise InputError("A Spark DataFrame needs Spark. Pass its session as `engine`.")
     if not is_path(table):
         yield _from_frame(as_frame(table), wanted)
         return
     names = column_names(table, expected=[*wanted.labels, *wanted.times])
-    yield from read_batches(
+    files = find_files(table)
+    plain = all(file.format != "parquet" and not file.compression for file in files)
+    whole = plain and sum(os.path.getsize(file.path) for file in files) < room
+    found = (read_table if whole else read_batches)(
         table,
         columns=_needed(wanted, names),
         labels=_present(wanted.labels, names),
         times=_present(wanted.times, names),
         date_order=wanted.date_order,
     )
+    yield from [found] if whole else found
 
 
 def _from_frame(frame: Any, wanted: Wanted) -> pa.Table:

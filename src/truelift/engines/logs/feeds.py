@@ -12,6 +12,7 @@ from truelift.arrays import Floats
 from truelift.engines.cells.job import Cell, Column, Feed
 from truelift.engines.logs.ids import without_nan
 from truelift.engines.logs.log import Bound, Log, unit_columns
+from truelift.engines.logs.relations import keeping_nan
 from truelift.errors import QueryError
 from truelift.plan.study import Series, Span
 from truelift.sql.decompose import Formula, Part
@@ -113,14 +114,11 @@ class Feeds:
 def _input(log: Log, part: Part) -> str | None:
     if part.input is None:
         return None
-    kind = log.type_of(part.input)
+    given = keeping_nan(part.input)
+    kind = log.type_of(given)
     floats = pa.types.is_floating(kind)
     if part.operation in ("count", "distinct"):
-        sql = (
-            without_nan(log.render(part.input), log.engine.dialect)
-            if floats
-            else log.render(part.input)
-        )
+        sql = without_nan(log.render(given), log.engine.dialect) if floats else log.render(given)
         if part.operation == "count":
             return f"CASE WHEN ({sql}) IS NULL THEN 0 ELSE 1 END"
         if floats:
@@ -128,8 +126,8 @@ def _input(log: Log, part: Part) -> str | None:
         plain = pa.types.is_integer(kind) or pa.types.is_temporal(kind)
         return sql if plain else f"CAST({sql} AS {log.engine.dialect.text})"
     if not log.engine.dialect.aggregates and (floats or pa.types.is_integer(kind)):
-        return log.render(part.input)
-    sql = _number(log, part.input, kind)
+        return log.render(given)
+    sql = _number(log, given, kind)
     return without_nan(sql, log.engine.dialect) if floats else sql
 
 

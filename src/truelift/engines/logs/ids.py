@@ -19,6 +19,7 @@ class Key:
     sql: str
     numeric: bool
     caseless: bool = False
+    untidied: str | None = None  # null in the same rows, and quicker to count
 
     @classmethod
     def of(cls, relation: Relation, written: Sql) -> "Key":
@@ -33,7 +34,7 @@ class Key:
         untidy = f"{text} LIKE ' %' OR {text} LIKE '% ' OR {text} LIKE '%.0'"
         from_float = dialect.matches.format(text, dialect.literal(FROM_FLOAT))
         tidy = f"CASE WHEN {from_float} THEN SPLIT_PART(TRIM({text}), '.', 1) ELSE TRIM({text}) END"
-        return cls(f"CASE WHEN {untidy} THEN {tidy} ELSE {text} END", numeric=False)
+        return cls(f"CASE WHEN {untidy} THEN {tidy} ELSE {text} END", False, untidied=text)
 
     def tidied(self, relation: Relation) -> "Key":
         """For the enrollments: a number, or in lower case, if every id allows that."""

@@ -126,7 +126,8 @@ class LogReader:
         relation = self.catalog.open(source, (), (), _columns_read([*trees.values(), *tag]))
         key = Key.of(relation, source.id_column)
         zone = self.experiment.timezone
-        clock = Clock.of(relation, source.time_column, "submission_date_column", zone, key.sql)
+        unit = key.untidied or key.sql
+        clock = Clock.of(relation, source.time_column, "submission_date_column", zone, unit)
         if not clock.coverage.rows:
             raise QueryError(f"The source {source.name!r} has no rows with a date.")
         first_entry, coverage = int(self.enrolled.roll.dates[0]), clock.coverage

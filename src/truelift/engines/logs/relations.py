@@ -14,6 +14,8 @@ from truelift.reading.names import match_name
 from truelift.sql.parse import parse_expression, parse_rows
 from truelift.sql.render import render, table_names
 
+NAN = exp.Literal.string("NaN")
+
 
 @dataclass
 class Catalog:
@@ -123,6 +125,8 @@ class Relation:
                 continue
             if found:
                 node: exp.Expr = exp.column(found, "ds", quoted=True)
+                if not isinstance(column.parent, exp.IsNan):
+                    node = _nan_as_null(node, self.schema.field(found).type)
             elif first.name.lower() in enrollment and (owner == "e" or not nested):
                 node = enrollment[first.name.lower()].copy()
             elif nested or (owner is None and first.name.lower() == "ds"):
@@ -137,6 +141,19 @@ class Relation:
                 exp.Dot.build([node, *(each.copy() for each in fields)]) if fields else node
             )
         return root.this.pop()
+
+
+def _nan_as_null(column: exp.Expr, kind: pa.DataType) -> exp.Expr:
+    """Every engine takes NaN for the largest number, and people mean "missing" by it."""
+    if not pa.types.is_floating(kind):
+        return column
+    nan = exp.cast(NAN, "double" if kind == pa.float64() else "float")
+    return exp.Nullif(this=column, expression=nan)
+
+
+def keeping_nan(tree: exp.Expr) -> exp.Expr:
+    """A lone bound column as it is stored, for a reader that skips NaN itself."""
+    return tree.this if isinstance(tree, exp.Nullif) and tree.expression.this == NAN else tree
 
 
 def _named(written: Sql) -> str:
