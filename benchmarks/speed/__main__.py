@@ -97,6 +97,20 @@ ROWS = [
         3,
     ),
     (
+        "`check_novelty_effects`, text labels and timestamps",
+        (c.truelift_novelty, LARGE, None, True),
+        "xpyrment",
+        (c.xpyrment, LARGE, True),
+        10,
+    ),
+    (
+        "`check_novelty_effects`, the same with `unit_col`",
+        (c.truelift_novelty, LARGE, "unit", True),
+        "xpyrment",
+        (c.xpyrment, LARGE, True),
+        3,
+    ),
+    (
         "`truelift analyze`, whole process",
         (c.truelift_command, *ANALYZE),
         "`import tea_tasting`",
@@ -117,6 +131,10 @@ def seconds(value):
     return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.3g} ms"
 
 
+def times(measured):
+    return f"{seconds(measured.best)} ({seconds(measured.first)})"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
@@ -127,7 +145,9 @@ def main():
     options.folder.mkdir(exist_ok=True)
     measured = cache(lambda contender, *arguments: measure(contender, options.folder, *arguments))
 
-    print("| Work | truelift (first call) | Peer | Its time | Ratio | Target | MB, ours / its |")
+    print(
+        "| Work | truelift (first call) | Peer | Its time (first call) | Ratio | Target | MB, ours / its |"
+    )
     print("|---|---|---|---|---|---|---|")
     for name, our_call, peer, their_call, target in ROWS:
         if options.words and not any(word in name for word in options.words):
@@ -151,8 +171,8 @@ def main():
             else f"{ours.extra_bytes / 1e6:,.0f} / {theirs.extra_bytes / 1e6:,.0f}"
         )
         print(
-            f"| {name} | {seconds(ours.best)} ({seconds(ours.first)}) | {peer} "
-            f"| {seconds(theirs.best)} | {ratio:.3g} | {target:.2g}{', missed' * (ratio < target)} | {memory} |",
+            f"| {name} | {times(ours)} | {peer} | {times(theirs)} | {ratio:.3g} "
+            f"| {target:.2g}{', missed' * (ratio < target)} | {memory} |",
             flush=True,
         )
 

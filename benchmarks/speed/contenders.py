@@ -152,15 +152,15 @@ def tea_tasting(_, rows, metrics=1, kind="polars"):
     )
 
 
-def truelift_novelty(_, rows, unit=None):
-    frame, check = data.panel(rows), truelift.check_novelty_effects
+def truelift_novelty(_, rows, unit=None, as_logged=False):
+    frame, check = data.panel(rows, as_logged), truelift.check_novelty_effects
     return lambda: check(frame, "treated", "y", "day", unit_col=unit), _interaction
 
 
-def xpyrment(_, rows):
+def xpyrment(_, rows, as_logged=False):
     from xpyrment.validate.novelty import check_novelty_effects
 
-    frame = data.panel(rows)
+    frame = data.panel(rows, as_logged)
     return lambda: check_novelty_effects(frame, "treated", "y", "day"), _interaction
 
 

@@ -43,18 +43,18 @@ class Logs:
             path.with_suffix(f".{self.suffix}") for path in (enrollments, events)
         )
         unit = "CAST(CAST(MD5(CAST(u AS TEXT)) AS UUID) AS TEXT)" if self.uuids else "u"
-        code = f"HASH(u, 'branch') % {self.branches}"
+        code = f"HASH(CONCAT(u, 'branch')) % {self.branches}"
         _write(
             enrollments,
             f"""SELECT {unit} AS client_id,
                     CASE {code} WHEN 0 THEN 'control' ELSE 'treatment-' || {code} END AS branch,
-                    DATE '{START}' + CAST(HASH(u, 'date') % {ENROLLMENT_DATES} AS INT)
+                    DATE '{START}' + CAST(HASH(CONCAT(u, 'date')) % {ENROLLMENT_DATES} AS INT)
                         AS enrollment_date,
-                    'c' || HASH(u, 'country') % {max(self.segments, 1)} AS country
+                    'c' || HASH(CONCAT(u, 'country')) % {max(self.segments, 1)} AS country
                 FROM RANGE({self.units}) AS units(u)""",
         )
-        level = "(0.2 + POW(HASH(u, 'level') % 1000 / 600, 3))"
-        draws = [f"(HASH(u, d, {k}) % 9973 + 1) / 9974" for k in range(5)]
+        level = "(0.2 + POW(HASH(HASH(u)) % 1000 / 600, 3))"
+        draws = [f"(HASH(HASH(u * 1000 + d + 99) // 8 + {k}) % 9973 + 1) / 9974" for k in range(5)]
         values = ", ".join(
             f"CAST(-3 * {level} * LN({draw}) AS INT) + 1 AS x{k}"
             if k % 2
@@ -64,12 +64,12 @@ class Logs:
         dates = range(-HISTORY, ENROLLMENT_DATES + self.days)
         queries = [
             f"""SELECT {unit} AS client_id, DATE '{START}' + d AS submission_date, {values},
-                    CAST(HASH(u, HASH(d) % 9) % 5000 AS INT) AS item
+                    CAST(HASH(u * 9 + CAST(HASH(d) % 9 AS INT)) % 5000 AS INT) AS item
                 FROM RANGE({self.units}) AS units(u), (SELECT {day} AS d)
                 WHERE HASH(u * 1000 + d + 99) % 1000 < 492"""
             for day in dates
         ]
-        order = " ORDER BY HASH(client_id, submission_date)" if self.shuffled else ""
+        order = " ORDER BY HASH(CONCAT(client_id, submission_date))" if self.shuffled else ""
         _write(events, f"FROM ({' UNION ALL '.join(queries)}){order}")
         return enrollments, events
 
@@ -127,14 +127,20 @@ def table(rows, metrics=1, branches=3):
     return pl.DataFrame(columns)
 
 
-def panel(rows, days=25):
-    """A pandas frame with a row for each unit and day, and a lift that fades."""
+def panel(rows, as_logged=False, days=25):
+    """A pandas frame with a row for each unit and day, and a lift that fades.
+
+    Branches and days are integers, or `as_logged`, text and timestamps.
+    """
     import pandas as pd
 
     random, units = np.random.default_rng(0), rows // days
     unit, day = np.tile(np.arange(units), days), np.arange(days).repeat(units)
     treated = random.integers(2, size=units)[unit]
     mean = 5 * random.lognormal(0, 0.8, units)[unit] * (1 + 0.1 * treated * np.exp(-day / 5))
+    if as_logged:
+        treated = pd.array(["control", "treatment"], "str").take(treated)
+        day = np.datetime64(START, "us") + day.astype("m8[D]")
     return pd.DataFrame(
         {"unit": unit, "treated": treated, "day": day, "y": random.poisson(mean) * 1.0}
     )

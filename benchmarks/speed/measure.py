@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-BUDGET_SECONDS, MOST_CALLS = 6, 200
+BUDGET_SECONDS, FEWEST_CALLS, MOST_CALLS = 6, 3, 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def _measure(contender, arguments, options):
     work, read = contender(*arguments, **options)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak; Linux only
     before, times = _memory("VmRSS"), []
-    while not times or (sum(times) < BUDGET_SECONDS and len(times) < MOST_CALLS):
+    while len(times) < FEWEST_CALLS or (sum(times) < BUDGET_SECONDS and len(times) < MOST_CALLS):
         started = time.perf_counter()
         found = work()
         times.append(time.perf_counter() - started)

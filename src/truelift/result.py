@@ -89,14 +89,14 @@ class Result:
         from truelift.presenting.export import to_csv
         from truelift.presenting.files import write_whole
 
-        return write_whole(path, to_csv(self.statistics))
+        return write_whole(path, to_csv(self.to_arrow()))
 
     def to_parquet(self, path: str | PathLike[str]) -> Path:
         """Write the statistics as Parquet."""
         from truelift.presenting.export import to_parquet
         from truelift.presenting.files import write_whole
 
-        return write_whole(path, to_parquet(self.statistics))
+        return write_whole(path, to_parquet(self.to_arrow()))
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write the report, one self-contained HTML file."""

@@ -19,7 +19,7 @@ def thread_count() -> int:
 
 def in_threads(work: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
     """`map`, with results in order and only a few of them held at a time."""
-    threads = min(thread_count(), len(items))
+    threads = min(thread_count(), len(items)) if len(items) > 1 else 1
     if threads < 2:
         yield from map(work, items)
         return
@@ -33,6 +33,10 @@ def in_threads(work: Callable[[Item], Value], items: Sequence[Item]) -> Iterator
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def for_each(work: Callable[[Item], object], items: Sequence[Item]) -> None:
+    deque(in_threads(work, items), maxlen=0)
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:

@@ -157,9 +157,10 @@ def test_the_command_starts_spark_and_prints_only_json(parquet, tmp_path):
 
 
 def test_real_executors_agree_and_send_no_more_for_more_units():
+    """Both sizes have enough units to fill the histograms, whose buckets are limited."""
     script = [sys.executable, ROOT / "benchmarks" / "engines.py"]
     done = subprocess.run(
-        [*script, "spark", "local-cluster[2,1,1024]", "--units", "6000"],
+        [*script, "spark", "local-cluster[2,1,1024]", "--units", "20000"],
         capture_output=True,
         text=True,
     )

@@ -74,7 +74,7 @@ def test_csv_has_no_formulas_and_keeps_numbers():
     formulas = ["=1+1", "+A1", "-A1", "@SUM(1)", " =1", "\t=1", "-1+1"]
     harmless = ["-1", "a=b", 'say "a", b', "o'brien", "größe"]
     rows = [row(text, text, point=-1.5) for text in formulas + harmless]
-    read = list(csv.DictReader(io.StringIO(export.to_csv(rows).decode())))
+    read = list(csv.DictReader(io.StringIO(export.to_csv(export.to_arrow(rows)).decode())))
     assert [each["branch"] for each in read] == [f"'{text}" for text in formulas] + harmless
     assert {(each["point"], each["lower"]) for each in read} == {("-1.5", "")}
     assert rows[0]["branch"] == "=1+1"

@@ -8,8 +8,8 @@ from trends.simulated_panels import MONDAY, Scenario, exponential
 
 import truelift
 from truelift.document import NOVELTY, STABLE
-from truelift.engines import long_table
-from truelift.engines.time_axis import time_axis
+from truelift.engines.long_table import by_unit
+from truelift.engines.long_table.time_axis import time_axis
 
 FADING = Scenario(exponential(3, 0.4), units=400, days=35, cohorts=4).draw(0)
 
@@ -44,7 +44,7 @@ def test_any_spelling_of_time_gives_the_verdict_of_the_panel(spell):
 def test_row_order_repeats_and_blocks_change_nothing(monkeypatch):
     frame = frame_of(FADING).sample(frac=0.8, random_state=0)
     expected = trend_of(frame)["p_value"]
-    monkeypatch.setattr(long_table, "BLOCK_UNITS", 150)
+    monkeypatch.setattr(by_unit, "BLOCK_UNITS", 150)
     repeated = pd.concat([frame.assign(y=frame["y"] + 1), frame.assign(y=frame["y"] - 1)[::-1]])
     assert trend_of(repeated)["p_value"] == pytest.approx(expected, rel=1e-6)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from truelift.document import STABLE, LeftOut, Trend
-from truelift.engines.time_axis import PER_DAY, TimeAxis, time_axis
-from truelift.engines.timed_rows import TimedRows
+from truelift.engines.long_table.time_axis import PER_DAY, TimeAxis, time_axis
+from truelift.engines.long_table.timed_rows import TimedRows
 from truelift.errors import InputError, listing
 from truelift.estimates.linear import ROUNDING, Clusters
 from truelift.estimates.multiplicity import correct

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from truelift.config.validate import Problem, check, problem_with
+from truelift.engines.connect import engine_name
 from truelift.errors import InputError, SourceError
 from truelift.plan.experiment import Experiment, Metric, Segment
 from truelift.plan.study import Series
@@ -35,7 +36,7 @@ def validate(
     memory_limit: str | int | None = None,
 ) -> Validation:
     """With `data`, the SQL is also bound to the real columns, but no metric is computed."""
-    dialect = {"sp": "spark", "sc": "spark", "po": "postgres"}.get(str(engine)[:2], "duckdb")
+    dialect = engine_name(engine)
     experiment, problems = check(
         config, defaults=defaults, library=library, app=app, need_data=data, engine=dialect
     )

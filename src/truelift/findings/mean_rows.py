@@ -23,6 +23,7 @@ FIGURES = (
 Notes = tuple[str | None, str | None]
 
 NO_VARIATION = "No variation within the branches, so there is no interval or p-value."
+WIDENED = "Widened, because a small branch may have missed the metric's rare values."
 NO_DENOMINATOR = "A branch's denominator adds up to 0, so its ratio is undefined."
 
 
@@ -182,9 +183,7 @@ def pair_notes(
 
 def _caveats(comparisons: Comparisons, outcome: int, at: int, no_sequential: bool) -> str | None:
     caveats = {
-        "Widened, because a small branch may have missed the metric's rare values.": comparisons.widened[
-            outcome, at
-        ],
+        WIDENED: comparisons.widened[outcome, at],
         "Uses only the enrollment periods that have both branches.": comparisons.partial[at],
         "Too few units for an anytime-valid interval.": no_sequential,
     }

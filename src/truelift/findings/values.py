@@ -100,7 +100,8 @@ def outliers(evidence: Evidence, metric: str) -> Iterator[Check]:
 def distributions(evidence: Evidence, metric: str) -> Iterator[Distribution]:
     for branch, label in enumerate(evidence.study.branches):
         if (histogram := evidence.summaries.get(("spread", metric, branch))) is not None:
-            quantiles = {key: histogram.quantile(float(key)) for key in QUANTILES}
+            found = histogram.quantiles(list(map(float, QUANTILES))).tolist()
+            quantiles = dict(zip(QUANTILES, found, strict=True))
             yield Distribution(metric=metric, branch=label, quantiles=quantiles)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ import pyarrow as pa
 from truelift.arrays import Ints
 from truelift.errors import InputError
 from truelift.reading.cells import view
-from truelift.threads import in_threads, slices
+from truelift.reading.few_values import code_few_values
+from truelift.threads import for_each, in_threads, slices
 
-PIECE_ROWS = 1 << 19
+PIECE_ROWS = 1 << 18
 MOST_LABELS = 30_000
 
 
@@ -26,10 +28,15 @@ class Coded:
     def recode(self, codes: Sequence[int]) -> Ints:
         """Each row's code, given one for each of `values`."""
         table: Any = np.array(codes, np.int8 if max(codes, default=0) < 127 else np.int16)
-        parts: list[Ints] = list(
-            in_threads(lambda piece: table[piece[1]].take(piece[0]), self.pieces)
-        )
-        return parts[0] if len(parts) == 1 else np.concatenate([table[:0], *parts])
+        starts = list(accumulate((len(own) for own, _ in self.pieces), initial=0))
+        found = np.empty(starts[-1], table.dtype)
+
+        def fill(at: int) -> None:
+            own, places = self.pieces[at]
+            table[places].take(own, out=found[starts[at] : starts[at + 1]], mode="clip")
+
+        for_each(fill, range(len(self.pieces)))
+        return found
 
     def counts(self) -> Sequence[int]:
         return np.bincount(self.recode(range(len(self.values)))).tolist()
@@ -37,7 +44,10 @@ class Coded:
 
 def encode(column: pa.ChunkedArray, name: str) -> Coded:
     def one(rows: slice) -> tuple[Ints, list[Any]]:
-        codes, values = _dictionary(column[rows], name)
+        piece = column[rows]
+        if piece.num_chunks == 1 and (few := code_few_values(piece.chunk(0))):
+            return few[0], [piece[row].as_py() for row in few[1]]
+        codes, values = _dictionary(piece, name)
         if len(values) > MOST_LABELS:
             raise _too_many(name)
         return codes.astype(np.int8 if len(values) < 128 else np.int16), values.to_pylist()
@@ -58,7 +68,7 @@ def encode_ids(column: pa.ChunkedArray, name: str) -> tuple[Ints, int]:
         ids = view(_whole(column))
         low, high = int(ids.min()), int(ids.max())
         if high - low < 2 * len(ids) + 1000 and high < 2**63:  # a lookup beats hashing
-            offsets = ids.astype(np.intp, copy=False) - low
+            offsets = np.subtract(ids, low, dtype=np.intp) if low else np.asarray(ids, np.intp)
             present = np.zeros(high - low + 1, np.bool_)
             present[offsets] = True
             count = int(np.count_nonzero(present))

@@ -84,7 +84,7 @@ class Columns:
         if column.num_chunks == 1 and not numbers.gaps and not pa.types.is_boolean(column.type):
             numbers = replace(numbers, column=cells.view(column.chunk(0)))
         with np.errstate(invalid="ignore", over="ignore"):
-            if integer or all(np.isfinite(values @ values) for values in numbers.pieces()):
+            if integer or all(np.isfinite(np.dot(values, values)) for values in numbers.pieces()):
                 return numbers
         if any(np.isinf(values).any() for values in numbers.pieces()):
             infinite = np.isinf(numbers.read()).nonzero()[0]

@@ -70,19 +70,14 @@ def write(
 
 
 def _write_results(staged: Path, document: Document, report_html: str) -> None:
-    encode = msgspec.json.Encoder(enc_hook=_plain).encode
     for name, content in [(RESULT, document), *jetstream_files(document)]:
         (staged / name).parent.mkdir(exist_ok=True)
-        (staged / name).write_bytes(encode(content))
+        (staged / name).write_bytes(export.JSON.encode(content))
     (staged / "report.html").write_bytes(report_html.encode())
     (staged / "summary.md").write_bytes(markdown.render(document).encode())
-    (staged / STATISTICS).write_bytes(export.to_parquet(document["statistics"]))
-    (staged / "statistics.csv").write_bytes(export.to_csv(document["statistics"]))
-
-
-def _plain(value: object) -> object:
-    """NumPy's numbers and paths, which JSON has no type for."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    statistics = export.to_arrow(document["statistics"])
+    (staged / STATISTICS).write_bytes(export.to_parquet(statistics))
+    (staged / "statistics.csv").write_bytes(export.to_csv(statistics))
 
 
 def _move_in(staged: Path, tables: Mapping[str, Path]) -> None:

@@ -1,5 +1,6 @@
 """The distribution of one column, in a bounded number of buckets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -99,12 +100,15 @@ class Histogram:
 
     def quantile(self, q: float) -> float:
         """The type 7 quantile, off by at most the width of its bucket. NaN without values."""
+        return float(self.quantiles([q])[0])
+
+    def quantiles(self, qs: Sequence[float]) -> Floats:
         if not len(self.low):
-            return np.nan
+            return np.full(len(qs), np.nan)
         last = self.count - 1
-        rank, part = divmod(q * last, 1)
-        below, above = self.at(np.array([rank, min(rank + 1, last)], np.int64))
-        return float(below + part * (above - below))
+        rank, part = np.divmod(np.multiply(qs, last), 1)
+        below, above = self.at(np.array([rank, np.minimum(rank + 1, last)], np.int64))
+        return below + part * (above - below)
 
     def at(self, ranks: Ints) -> Floats:
         """The values at 0-based ranks.

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from math import prod
 from typing import Any
 
@@ -14,7 +15,7 @@ from truelift.summaries.grouping import Grouping, size_of
 NARROW = 4  # up to this many columns, dot products beat a matrix product
 PIECE_VALUES = 1 << 18  # small enough to stay in the processor's cache
 
-_ONES = np.ones(1 << 16)
+_ONES = np.ones(1 << 17)
 _BUFFERS = threading.local()
 
 
@@ -38,16 +39,10 @@ class Moments:
             for group, rows in grouping.rows.items():
                 count[group] = size_of(rows)
                 for shifted in _shifted(blocks, rows, origin[group]):
-                    total[group] += shifted @ _ONES[: shifted.shape[1]]
-                    narrow = width <= NARROW
-                    cross[group] += (
-                        np.vecdot(shifted[:, None], shifted) if narrow else shifted @ shifted.T
-                    )
+                    total[group] += np.dot(shifted, _ONES[: shifted.shape[1]])
+                    cross[group] += _cross(shifted)
                     if cubed:
-                        some = shifted[:cubed]
-                        cubes[group, :cubed] += np.vecdot(
-                            np.square(some, out=_scratch(1, some.shape)), some
-                        )
+                        cubes[group, :cubed] += _cubes(shifted[:cubed])
             offset = total / np.maximum(count, 1)[:, None]
             cubes += offset * (2 * offset * total - 3 * cross.diagonal(axis1=1, axis2=2))
             cubes[:, cubed:] = np.nan
@@ -137,15 +132,30 @@ def _shifted(blocks: list[Floats], rows: Any, origin: Floats) -> Iterator[Floats
         count = min(step, size - done)
         shifted, start = _scratch(0, (len(origin), count)), 0
         for block in blocks:
-            place = shifted[start : (start := start + len(block))]
+            own = slice(start, start := start + len(block))
             if gathered:
-                _gather(block, rows[done : done + count], place)
+                _gather(block, rows[done : done + count], values := shifted[own])
             else:
-                place[:] = block[:, rows.start + done : rows.start + done + count]
-        if not done:
-            origin[:] = shifted[:, 0]
-        shifted -= origin[:, None]
+                values = block[:, rows.start + done : rows.start + done + count]
+            if not done:
+                origin[own] = values[:, 0]
+            np.subtract(values, origin[own, None], out=shifted[own])
         yield shifted
+
+
+def _cross(rows: Floats) -> Any:
+    """Here and below `np.dot` serves, since `@` and `vecdot` hold the interpreter lock."""
+    if len(rows) > NARROW:
+        return np.dot(rows, rows.T)
+    cross = np.empty((len(rows), len(rows)))
+    for one, other in combinations_with_replacement(range(len(rows)), 2):
+        cross[one, other] = cross[other, one] = np.dot(rows[one], rows[other])
+    return cross
+
+
+def _cubes(rows: Floats) -> Any:
+    squares = np.square(rows, out=_scratch(1, rows.shape))
+    return np.vecdot(squares, rows) if len(rows) > NARROW else list(map(np.dot, squares, rows))
 
 
 def _gather(block: Floats, rows: Ints, out: Floats) -> None:

@@ -59,7 +59,8 @@ def make_draft(enrollments: str, events: Sequence[str], date_order: str | None) 
                 drafts.append(_draft(enrollments, events, order))
         if len(drafts) != 1:
             raise
-        guess = f"Dates are read in the order {drafts[0].date_order}, the only one that fits every file."
+        fitting = drafts[0].date_order
+        guess = f"Dates are read in the order {fitting}, the only one that fits every file."
         return replace(drafts[0], guesses=[*drafts[0].guesses, guess])
 
 

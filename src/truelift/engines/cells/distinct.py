@@ -9,7 +9,7 @@ import pyarrow as pa
 from truelift.arrays import Ints
 from truelift.errors import EngineError
 from truelift.plan.study import Span
-from truelift.threads import in_threads, slices
+from truelift.threads import for_each, in_threads, slices
 
 PIECE_ROWS = 1 << 17
 
@@ -61,7 +61,7 @@ def _sorted_keys(rows: list[tuple[Ints, pa.Array]], units: int, bin_bits: int) -
         slots = rows[index][0] - bins * units
         keys[place] = (slots << value_bits | codes[place]) << bin_bits | bins  # negative for null
 
-    list(in_threads(pack, range(len(rows))))
+    for_each(pack, range(len(rows)))
     rows.clear()
     keys.sort()
     return keys[keys.searchsorted(0) :], value_bits

@@ -11,8 +11,10 @@ from truelift.engines.cells.distinct import count_distinct
 from truelift.engines.cells.job import Column, Feed
 from truelift.reading.cells import present, view
 from truelift.reading.frames import as_floats
+from truelift.threads import for_each, slices
 
 ADDERS = {"sum": np.add, "count": np.add, "min": np.fmin, "max": np.fmax}
+PIECE_CELLS = 1 << 21
 
 
 @np.errstate(over="ignore", invalid="ignore")  # what is not finite is reported for its metric
@@ -37,6 +39,7 @@ class _Cells:
     def __init__(self, column: Column, feed: Feed, branch: Ints) -> None:
         self._column, self._feed = column, feed
         self._held: list[tuple[Ints, pa.Array]] = []
+        self._untouched = column.operation in ("sum", "count")
         self._room = float(np.iinfo(np.int32).max)
         shape = len(column.spans or feed.bins), len(branch)
         self._cells: Any
@@ -61,6 +64,9 @@ class _Cells:
             if self._cells.dtype == np.int32:
                 self._make_room(values)
             flat = self._cells.reshape(-1)
+            if self._untouched:  # `at` would fetch fresh memory on one core, holding the lock
+                for_each(lambda piece: flat[piece].fill(0), slices(len(flat), PIECE_CELLS))
+                self._untouched = False
             ADDERS[operation].at(flat, places, values.astype(flat.dtype, copy=False))
 
     def finished(self) -> Any:
@@ -77,7 +83,6 @@ class _Cells:
         return np.where(np.isnan(values), 0, values) if has_nan else values
 
     def _make_room(self, values: Any) -> None:
-        unused = self._room == np.iinfo(np.int32).max
         if values.dtype.kind == "f":
             self._room = -1
         elif values.strides == (0,):
@@ -85,4 +90,6 @@ class _Cells:
         else:
             self._room -= np.abs(values, dtype=np.float64).sum()
         if self._room < 0:
-            self._cells = np.zeros(self._cells.shape) if unused else self._cells.astype(np.float64)
+            self._cells = (
+                np.zeros(self._cells.shape) if self._untouched else self._cells.astype(np.float64)
+            )

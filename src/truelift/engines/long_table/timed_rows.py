@@ -7,8 +7,9 @@ from operator import add
 import numpy as np
 
 from truelift.arrays import Bools, Floats, Ints
-from truelift.engines.long_table import CHUNK_ROWS, panels
-from truelift.engines.time_axis import TimeAxis
+from truelift.engines.long_table.by_unit import branch_of_units
+from truelift.engines.long_table.panels import panels
+from truelift.engines.long_table.time_axis import CHUNK_ROWS, TimeAxis, least
 from truelift.estimates.linear import Clusters
 from truelift.summaries.grouping import Grouping
 from truelift.summaries.intake import NO_BRANCH, NO_ID, SEVERAL_BRANCHES
@@ -37,10 +38,8 @@ class TimedRows:
             rows = rows._without("no time", np.isnan(rows.axis.times))
         if rows.unit is not None and rows.unit.min(initial=0) < 0:
             rows = rows._without(NO_ID, rows.unit < 0)
-        if rows.unit is not None:
-            strays = rows.unit[rows._unit_branches.take(rows.unit) != rows.branch]
-            if len(strays):
-                rows = rows._without(SEVERAL_BRANCHES, np.isin(rows.unit, strays))
+        if rows.unit is not None and len(strays := rows._strays(rows.unit)):
+            rows = rows._without(SEVERAL_BRANCHES, np.isin(rows.unit, strays))
         return rows
 
     def moments(self) -> Moments:
@@ -54,7 +53,9 @@ class TimedRows:
 
         def one(rows: slice) -> Moments:
             grouping = Grouping.of(self.branch[rows], (self.branches,))
-            return Moments.of([self.values[rows], self.axis.times[rows]], grouping)
+            return Moments.of(
+                [self.values[rows], np.asarray(self.axis.times[rows], float)], grouping
+            )
 
         return reduce(add, in_threads(one, slices(len(self.values), 2 * CHUNK_ROWS)))
 
@@ -67,9 +68,12 @@ class TimedRows:
 
         def one(rows: slice) -> tuple[Ints, Floats, Floats]:
             branch = self.branch[rows].astype(np.intp)
-            time = self.axis.times[rows] - centre.take(branch)
-            residual = self.values[rows] - level.take(branch) - slope.take(branch) * time
-            return unit[rows], residual, residual * time
+            time, residual = centre.take(branch), slope.take(branch)
+            np.subtract(self.axis.times[rows], time, out=time)
+            residual *= time
+            residual += level.take(branch)
+            np.subtract(self.values[rows], residual, out=residual)
+            return unit[rows], residual, np.multiply(time, residual, out=time)
 
         unit_branch = self._unit_branches
         scores = np.zeros((2, len(unit_branch)))
@@ -85,11 +89,17 @@ class TimedRows:
 
     @cached_property
     def _unit_branches(self) -> Ints:
-        """The branch of one of each unit's rows; -1 for a unit without any."""
         assert self.unit is not None
-        found = np.full(int(self.unit.max(initial=-1)) + 1, -1, self.branch.dtype)
-        found[self.unit] = self.branch
-        return found
+        return branch_of_units(self.unit, self.branch)
+
+    def _strays(self, unit: Ints) -> Ints:
+        """The units that are in several branches."""
+        last = self._unit_branches
+
+        def one(rows: slice) -> Ints:
+            return unit[rows].compress(last.take(unit[rows]) != self.branch[rows])
+
+        return np.concatenate([unit[:0], *in_threads(one, slices(len(unit), CHUNK_ROWS))])
 
     def _without(self, reason: str, dropped: Bools) -> "TimedRows":
         counts = np.bincount(
@@ -98,7 +108,7 @@ class TimedRows:
         kept = ~dropped
         times = self.axis.times[kept]
         return TimedRows(
-            replace(self.axis, times=times, earliest=float(times.min(initial=np.inf))),
+            replace(self.axis, times=times, earliest=least(times)),
             self.values[kept],
             self.branch[kept],
             self.branches,

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from truelift.engines.long_table.time_axis import Ticks
 from truelift.engines.spark.survey import Times
 from truelift.engines.tables.request import TableRequest
 from truelift.engines.tables.rows import TableRows
 from truelift.engines.tables.sheet import Categories, Sheet
-from truelift.engines.time_axis import Ticks
 from truelift.plan.study import Series
 from truelift.reading.codes import encode
 from truelift.reading.frames import Columns

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from truelift.arrays import Floats
+from truelift.engines.long_table.time_axis import SAMPLE, Ticks, TimeAxis, time_axis
 from truelift.engines.spark import pieces
 from truelift.engines.spark.session import Cluster
 from truelift.engines.tables.request import TableRequest
 from truelift.engines.tables.sheet import Categories
-from truelift.engines.time_axis import SAMPLE, Ticks, TimeAxis, time_axis
 from truelift.errors import InputError
 from truelift.reading.codes import encode
 from truelift.reading.frames import Columns
@@ -114,7 +114,7 @@ class Times:
 
     @classmethod
     def of(cls, times: Floats) -> "Times":
-        values = np.unique(times)
+        values = np.unique(times).astype(np.float64)
         if len(values) <= SAMPLE:
             return cls(values)
         mixed = values[1:-1].view(np.uint64) * _SCRAMBLE

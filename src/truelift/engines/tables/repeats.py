@@ -12,7 +12,8 @@ from truelift.errors import InputError
 from truelift.reading.frames import Columns, as_frame, frame_names, is_path
 
 UNIT_NAME = re.compile(
-    r"(?i)(id|u?uid|(user|client|customer|visitor|account|device|member|subject|player|unit)[ _-]?(id)?)"
+    r"(?i)id|u?uid|"
+    r"(user|client|customer|visitor|account|device|member|subject|player|unit)[ _-]?(id)?"
 )
 RUN, RUNS = 100, 300  # a large table is sampled in this many runs of rows
 FEWEST_REPEATS = 20  # chance alone would not keep this many in their unit's branch

@@ -17,7 +17,7 @@ from truelift.summaries.grouping import Grouping
 from truelift.summaries.intake import NO_BRANCH, NO_ID, SEVERAL_BRANCHES, Intake
 
 if TYPE_CHECKING:
-    from truelift.engines.time_axis import TimeAxis
+    from truelift.engines.long_table.time_axis import TimeAxis
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class TableRows:
 
         axis = units = conflicted = None
         if request.time is not None:
-            from truelift.engines.time_axis import time_axis
+            from truelift.engines.long_table.time_axis import time_axis
 
             axis = time_axis(columns.arrow[request.time], request.time, start, request.date_order)
             branch = leave_out("no time", np.isnan(axis.times))

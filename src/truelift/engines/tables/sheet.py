@@ -16,7 +16,7 @@ from truelift.reading.labels import label_text
 from truelift.reduction.units import Summaries, Work, merge
 from truelift.threads import in_threads, slices
 
-CHUNK_ROWS = 1 << 17
+CHUNK_ROWS = 1 << 18
 MANY_ROWS = 200_000  # past this, columns are checked on several threads
 
 

@@ -16,7 +16,7 @@ from truelift.plan.windows import date_text
 from truelift.reduction.units import Summaries, UnitTable
 
 if TYPE_CHECKING:
-    from truelift.engines.time_axis import TimeAxis
+    from truelift.engines.long_table.time_axis import TimeAxis
 
 NO_COVARIATES = "Unadjusted: no covariates or pre-period history were given."
 
@@ -61,7 +61,7 @@ class Entries:
         times, axis, kept = table.first_times(), table.axis, sheet.branch >= 0
         if times is None or axis is None:
             return None
-        from truelift.engines.time_axis import Ticks
+        from truelift.engines.long_table.time_axis import Ticks
 
         ticks, entry = (
             Ticks.of(replace(axis, earliest=times[kept].min()), times[kept]),
@@ -87,7 +87,7 @@ def time_text(axis: "TimeAxis", time: float) -> str:
 def trend_panels(table: TableRows, sheet: Sheet, study: Study) -> Summaries:
     if table.axis is None:
         return {}
-    from truelift.engines.long_table import panels
+    from truelift.engines.long_table.panels import panels
 
     everyone = Rows(sheet, slice(0, len(sheet.branch)))
     found = panels(

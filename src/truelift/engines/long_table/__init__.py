@@ -1,0 +1,1 @@
+"""Tables with a time in each row, summarised by age since enrollment."""
