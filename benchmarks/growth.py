@@ -7,7 +7,7 @@
 
 import argparse
 import json
-import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,18 +20,19 @@ from data import Logs, table
 
 BASE = Logs(units=100_000)
 STATISTICS = ["bootstrap_mean", "deciles", "empirical_cdf", "kernel_density_estimate", "sum"]
+WITH_PEAK = """
+import atexit, runpy
+atexit.register(lambda: print(open("/proc/self/status").read()))
+runpy.run_module("truelift", run_name="__main__")
+"""
 
 
 def command(folder, *arguments):
     """The seconds and peak memory of a whole process."""
-    started = time.perf_counter()
-    line = [sys.executable, "-m", "truelift", *map(str, arguments)]
-    process = subprocess.Popen(
-        line, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return f"{time.perf_counter() - started:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
+    started, line = time.perf_counter(), [sys.executable, "-c", WITH_PEAK, *map(str, arguments)]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True)
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", done.stdout)[-1]) * 1024
+    return f"{time.perf_counter() - started:.1f} s, {peak / 1e9:.2f} GB"
 
 
 def toml(value):

@@ -145,9 +145,7 @@ def main():
     options.folder.mkdir(exist_ok=True)
     measured = cache(lambda contender, *arguments: measure(contender, options.folder, *arguments))
 
-    print(
-        "| Work | truelift (first call) | Peer | Its time (first call) | Ratio | Target | MB, ours / its |"
-    )
+    print("| Work | truelift | Peer | Its time | Ratio | Target | MB, ours / its |")
     print("|---|---|---|---|---|---|---|")
     for name, our_call, peer, their_call, target in ROWS:
         if options.words and not any(word in name for word in options.words):

@@ -138,3 +138,10 @@ def test_nan_is_missing_wherever_it_is_stored(kind, tmp_path):
     for metric in metrics:
         own, clean = (figures(row(each, metric=metric)) for each in (found, expected))
         assert own == pytest.approx(clean), metric
+
+
+def test_an_aggregate_that_cannot_spill_stays_within_the_memory_limit():
+    units, log = logs(units=20_000)
+    settings = config({"amount": "MEDIAN(amount)"})
+    bounded, free = (run(units, log, settings, memory_limit=each) for each in ("100MB", None))
+    assert figures(row(bounded)) == pytest.approx(figures(row(free)), rel=1e-9)

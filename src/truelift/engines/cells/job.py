@@ -28,6 +28,7 @@ class Feed:
     columns: tuple[Column, ...]
     rows: int  # at most
     by_day: bool = False  # tl_bin counts days from the first bin's start, and not bins
+    working_bytes: int = 0  # that the query needs in this process, if run for all units at once
 
 
 class Cell(NamedTuple):

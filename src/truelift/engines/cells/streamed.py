@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +23,14 @@ MOST_PARTITIONS = 500  # each holds a file open
 class StreamedUnits:
     """Units that fit the budget stay in memory. More are split, and their rows spilled to disk.
 
-    Either way each feed is read from the engine once.
+    Either way each row of a feed is read from the engine once.
     """
 
     def __init__(
         self, job: Job, stream: Stream, budget: int, scratch: Callable[[], Path], progress: Progress
     ) -> None:
         self._job, self._stream, self._scratch, self._progress = job, stream, scratch, progress
+        self._budget = budget
         count = int(np.ceil(job.unit_count * job.bytes_per_unit / budget))
         if count > MOST_PARTITIONS:
             raise EngineError(
@@ -70,11 +72,21 @@ class StreamedUnits:
         )
 
     def _rows(self, feed: Feed) -> Iterator[pa.RecordBatch]:
-        done = 0
-        for batch in ahead(self._stream(feed.sql)):
+        done, batches = 0, chain.from_iterable(map(self._stream, self._queries(feed)))
+        for batch in ahead(batches):
             done += len(batch)
             self._progress(f"Reading the logs: {done:,} rows")
             yield batch
+
+    def _queries(self, feed: Feed) -> list[str]:
+        """A query that would outgrow the budget is run for some of the units at a time."""
+        if feed.working_bytes <= self._budget:
+            return [feed.sql]
+        units = self._job.unit_count
+        return [
+            f"SELECT * FROM ({feed.sql}) AS f WHERE tl_slot >= {s.start} AND tl_slot < {s.stop}"
+            for s in slices(units, max(units * self._budget // feed.working_bytes, 1))
+        ]
 
     def _load(self, part: int) -> Partition:
         read = partial(_read, self._spilled, part)

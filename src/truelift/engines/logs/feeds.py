@@ -18,6 +18,7 @@ from truelift.plan.study import Series, Span
 from truelift.sql.decompose import Formula, Part
 
 AGGREGATES = {"sum": "SUM", "count": "SUM", "min": "MIN", "max": "MAX"}
+GROUPING_BYTES = 300  # a row, for one that keeps its values, such as MEDIAN; it cannot spill
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,9 @@ class Feeds:
             for at, bound in enumerate(series.values())
         ]
         self.formulas |= {name: Cell(len(self.feeds), at) for at, name in enumerate(series)}
-        self.feeds.append(Feed(query, request.spans, tuple(columns), _most_rows(log)))
+        rows = _most_rows(log)
+        held = 0 if log.engine.dialect.aggregates else rows * len(columns) * GROUPING_BYTES
+        self.feeds.append(Feed(query, request.spans, tuple(columns), rows, working_bytes=held))
 
 
 def _input(log: Log, part: Part) -> str | None:
