@@ -45,6 +45,49 @@ def test_globs_with_other_spellings_of_the_columns(clean, tmp_path, suffix):
     assert figures(row(truelift.run(folder / "test.toml"))) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("folder", ["submission_date=2026-03-18", "Amount=1/copy=1"])
+@pytest.mark.parametrize("name", ["log.parquet", ""])
+def test_a_folders_name_never_replaces_a_column_of_its_files(clean, tmp_path, folder, name):
+    units, log, expected = clean
+    (tmp_path / folder).mkdir(parents=True)
+    log.to_parquet(tmp_path / folder / "log.parquet")
+    assert figures(row(run(units, tmp_path / folder / name))) == pytest.approx(expected)
+
+
+def test_folders_add_the_columns_that_their_files_lack(clean, tmp_path):
+    units, log, expected = clean
+    (folder := tmp_path / "amount=1" / "weight=1").mkdir(parents=True)
+    log.to_parquet(folder / "log.parquet")
+    found = run(units, tmp_path, config({"amount": "SUM(amount * weight)"}))
+    assert figures(row(found)) == pytest.approx(expected)
+
+
+def split(log, folder, change):
+    log[::2].to_parquet(folder / "first.parquet", index=False)
+    change(log[1::2]).to_parquet(folder / "second.parquet", index=False)
+    return folder
+
+
+def test_parquet_files_that_spell_a_column_differently(clean, tmp_path):
+    units, log, expected = clean
+    files = split(log, tmp_path, lambda part: part.rename(columns={"amount": "amount "}))
+    assert figures(row(run(units, files))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["client_id", "submission_date"])
+def test_a_parquet_file_without_the_id_or_time_is_refused(clean, tmp_path, name):
+    files = split(clean[1], tmp_path, lambda part: part.drop(columns=name))
+    with pytest.raises(truelift.InputError, match=f"second.parquet has no column '{name}'"):
+        run(clean[0], files)
+
+
+def test_parquet_files_with_and_without_a_zone_are_refused(clean, tmp_path):
+    zoned = clean[1]["submission_date"].dt.tz_localize("Europe/Berlin")
+    files = split(clean[1], tmp_path, lambda part: part.assign(submission_date=zoned))
+    with pytest.raises(truelift.InputError, match="not written like the others"):
+        run(clean[0], files)
+
+
 def test_a_users_connection_is_left_as_it_was(clean):
     units, log, expected = clean
     connection = duckdb.connect()

@@ -60,10 +60,12 @@ class DuckDB:
         self._connection = connection
 
     def attach(self, table: Any, wanted: Wanted) -> str:
-        if files := direct_parquet(table, wanted):
-            listed = ", ".join(DIALECT.literal(re.sub(r"[*?\[]", r"[\g<0>]", f)) for f in files)
+        if direct := direct_parquet(table, wanted):
+            files = (re.sub(r"[*?\[]", r"[\g<0>]", file) for file in direct.files)
+            listed = ", ".join(map(DIALECT.literal, files))
             # Parquet's statistics leave out NaN, so DuckDB would take it that there is none.
             options = "union_by_name = true, can_have_nan = true"
+            options += "" if direct.keyed else ", hive_partitioning = false"
             return self._create("VIEW", f"FROM read_parquet([{listed}], {options})")
         pieces = pieces_of(table, wanted, int(self._memory * TEXT_SHARE))
         first, second = next(pieces), next(pieces, None)

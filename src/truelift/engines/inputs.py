@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterator
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -11,13 +12,18 @@ from truelift.engines.spark.kinds import is_spark
 from truelift.errors import InputError
 from truelift.reading.files import column_names, parquet_files, read_batches, read_table
 from truelift.reading.frames import as_frame, frame_column, frame_names, is_path
-from truelift.reading.names import match_name
-from truelift.reading.paths import find_files
+from truelift.reading.names import fold_name, match_name
+from truelift.reading.paths import find_files, folder_keys
 from truelift.reading.times import as_times
 
 
-def direct_parquet(table: Any, wanted: Wanted) -> list[str] | None:
-    """The files of a Parquet table that an engine can scan as they are."""
+class Parquet(NamedTuple):
+    files: list[str]
+    keyed: bool  # whether folders such as `date=2026-03-02` may add columns
+
+
+def direct_parquet(table: Any, wanted: Wanted) -> Parquet | None:
+    """A Parquet table, if an engine's own scan gives what the reader would."""
     if not is_path(table) or not (files := parquet_files(table)):
         return None
     import pyarrow.parquet
@@ -26,9 +32,31 @@ def direct_parquet(table: Any, wanted: Wanted) -> list[str] | None:
         with pyarrow.parquet.ParquetFile(files[0]) as file:
             times = _present(wanted.times, file.schema_arrow.names)
             first = next(file.iter_batches(100, columns=times), None)
+            schemas = [file.schema_arrow, *map(pyarrow.parquet.read_schema, files[1:])]
     except (pa.ArrowException, OSError):
         return None  # the reader says what is wrong with it
-    return files if first is not None and all(map(_is_ready, first.columns)) else None
+    if first is None or not all(map(_is_ready, first.columns)) or not _agree(schemas, wanted):
+        return None
+    stored = {fold_name(name) for schema in schemas for name in schema.names}
+    keys = {fold_name(key) for file in files for key in folder_keys(file)}
+    if not keys & stored:
+        return Parquet(files, keyed=True)
+    # An engine would put a folder's value in place of the files' own column of that name.
+    used = keys if wanted.columns is None else keys & set(map(fold_name, wanted.columns))
+    return Parquet(files, keyed=False) if used <= stored else None
+
+
+def _agree(schemas: list[pa.Schema], wanted: Wanted) -> bool:
+    """Whether files spell their columns alike, and have the same labels and kinds of times."""
+    names = {name.lower() for schema in schemas for name in schema.names}
+
+    def essentials(schema: pa.Schema) -> tuple[Any, ...]:
+        times = (schema.field(name).type for name in _present(wanted.times, schema.names))
+        zones = [pa.types.is_temporal(t) and (getattr(t, "tz", None) or "UTC") for t in times]
+        return len(_present(wanted.labels, schema.names)), *zones
+
+    alike = len(names) == len(set(map(fold_name, names)))
+    return alike and len({essentials(schema) for schema, _ in groupby(schemas)}) == 1
 
 
 def _is_ready(times: pa.Array) -> bool:

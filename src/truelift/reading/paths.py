@@ -40,7 +40,7 @@ def find_files(path: PathLike) -> list[File]:
     names = sorted({name for name in found if os.path.isfile(name) and os.path.getsize(name)})
     if not names:
         raise InputError(f"There is no data file at {name}. Check the path.")
-    return [_describe(name, _keys(name)) for name in names]
+    return [_describe(name, folder_keys(name)) for name in names]
 
 
 def _expand(pattern: str) -> list[str]:
@@ -72,7 +72,8 @@ def _suffix(name: str) -> str:
     return Path(name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
 
 
-def _keys(name: str) -> dict[str, str]:
+def folder_keys(name: str) -> dict[str, str]:
+    """The columns, with their values, that the folders above a file name."""
     pairs = (part.split("=", 1) for part in Path(name).parent.parts if "=" in part[1:])
     return {unquote(key): "" if value == _NO_KEY else unquote(value) for key, value in pairs}
 

@@ -22,11 +22,11 @@ def frame_of(session: Any, table: Any, wanted: Wanted) -> Any:
     reader = session.read.option("mergeSchema", "true")
     if is_path(table) and _URI.match(os.fspath(table)):
         return reader.parquet(os.fspath(table))
-    files = direct_parquet(table, wanted)
-    if not files or any(map(_is_foreign, pyarrow.parquet.read_schema(files[0]).types)):
+    direct = direct_parquet(table, wanted)
+    if not direct or any(map(_is_foreign, pyarrow.parquet.read_schema(direct.files[0]).types)):
         return session.createDataFrame(_gathered(table, wanted))
-    paths = [Path(file).absolute() for file in files]
-    if keyed := [folder for folder in paths[0].parents if "=" in folder.name[1:]]:
+    paths = [Path(file).absolute() for file in direct.files]
+    if direct.keyed and (keyed := [each for each in paths[0].parents if "=" in each.name[1:]]):
         reader = reader.option("basePath", f"file:{keyed[-1].parent}")  # folders name columns
     return reader.parquet(*(re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", f"file:{path}") for path in paths))
 
