@@ -183,6 +183,34 @@ def test_nan_is_missing_wherever_it_is_stored(kind, tmp_path):
         assert own == pytest.approx(clean), metric
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "COUNT(*) FILTER (WHERE e.weight > 0)",
+        "COUNT(*) FILTER (WHERE payload.amount > 5)",
+        "SUM(LEN(LIST_FILTER([2, 5], step -> step < amount)))",
+    ],
+)
+def test_nan_is_missing_in_enrollments_structs_and_lambdas(sql, tmp_path):
+    units, log = logs(units=200)
+    log.loc[::7, "amount"] = None
+    found = []
+    for gap in (None, float("nan")):
+        weighted = pl.from_pandas(units).with_columns(weight=pl.Series([1.0, gap] * 100))
+        filled = pl.from_pandas(log).with_columns(pl.col("amount").fill_null(pl.lit(gap)))
+        weighted.write_parquet(tmp_path / "units.parquet")
+        filled.with_columns(payload=pl.struct("amount")).write_parquet(tmp_path / "log.parquet")
+        result = run(tmp_path / "units.parquet", tmp_path / "log.parquet", config({"amount": sql}))
+        found.append(figures(row(result)))
+    assert found[1] == pytest.approx(found[0])
+
+
+@pytest.mark.parametrize("name", ["amount", "Amount"])
+def test_a_lambdas_parameter_hides_the_column_of_its_name(clean, name):
+    sql = f"SUM(LIST_SUM(LIST_TRANSFORM([amount + 1], {name} -> amount - 1)))"
+    assert figures(row(run(*clean[:2], config({"amount": sql})))) == pytest.approx(clean[2])
+
+
 def test_an_aggregate_that_cannot_spill_stays_within_the_memory_limit():
     units, log = logs(units=20_000)
     settings = config({"amount": "MEDIAN(amount)"})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+from sqlglot import exp
 
 from truelift.engines.logs.clock import Clock
 from truelift.engines.logs.ids import Key
@@ -84,7 +85,7 @@ def enroll(
         **({"tl_instant": clock.instant} if clock.instant else {}),
         **{f"tl_a{at}": sql for at, (sql, _) in enumerate(texts.values())},
         **{
-            f"tl_e{at}": relation.column(Sql(name), "")[0]
+            f"tl_e{at}": catalog.render(relation.bind(exp.column(name, quoted=True), {}))
             for at, name in enumerate(extras.values())
         },
     }

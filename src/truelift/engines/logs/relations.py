@@ -120,13 +120,11 @@ class Relation:
             )
             first, *fields = parts[1:] if own or owner in ("e", "ds") else parts
             found = None if owner == "e" else self.find(first.name)
-            if found and nested and not own:  # an inner query's own names come first
+            if found and not own and _may_be_inner(column, parts[0].name):
                 parts[0].replace(exp.to_identifier(found, quoted=True))
                 continue
             if found:
                 node: exp.Expr = exp.column(found, "ds", quoted=True)
-                if not isinstance(column.parent, exp.IsNan):
-                    node = _nan_as_null(node, self.schema.field(found).type)
             elif first.name.lower() in enrollment and (owner == "e" or not nested):
                 node = enrollment[first.name.lower()].copy()
             elif nested or (owner is None and first.name.lower() == "ds"):
@@ -137,10 +135,29 @@ class Relation:
                 raise QueryError(
                     f"There is no column {first.name!r} in {where}. {suggest(first.name, names)}"
                 )
-            column.replace(
-                exp.Dot.build([node, *(each.copy() for each in fields)]) if fields else node
-            )
+            node = exp.Dot.build([node, *(each.copy() for each in fields)]) if fields else node
+            if found and not isinstance(column.parent, exp.IsNan):
+                node = _nan_as_null(node, _field_type(self.schema.field(found).type, fields))
+            column.replace(node)
         return root.this.pop()
+
+
+def _may_be_inner(node: exp.Expr, name: str) -> bool:
+    """Whether a query or lambda around a node may have a name of its own, which comes first."""
+    if (scope := node.find_ancestor(exp.Query, exp.Lambda)) is None:
+        return False
+    own = isinstance(scope, exp.Query) or name.lower() in {
+        p.name.lower() for p in scope.expressions
+    }
+    return own or _may_be_inner(scope, name)
+
+
+def _field_type(kind: pa.DataType, path: Iterable[exp.Expr]) -> pa.DataType:
+    """The type at a path into structs; null where there is no such field."""
+    for step in path:
+        inner = {each.name.lower(): each.type for each in kind} if pa.types.is_struct(kind) else {}
+        kind = inner.get(step.name.lower(), pa.null())
+    return kind
 
 
 def _nan_as_null(column: exp.Expr, kind: pa.DataType) -> exp.Expr:
