@@ -97,6 +97,7 @@ def test_a_segment_of_the_library(resolved):
         "metrics.orders.data_source = 'absent'",
         "metrics.orders.select_expression = 'SUM(('",
         "metrics.orders.select_expression = 'SUM(mozfun.unknown.helper(x))'",
+        "metrics.orders.select_expression = 'MAX(mozfun.norm.truncate_version(v, part))'",
         "metrics.orders.statistics.median = {}",
         "metrics.orders.statistics.bootstrap_mean = { pre_treatments = ['x'], num_samples = 'y' }",
         "metrics.orders.statistics.population_ratio = { numerator = 'absent' }",

@@ -45,6 +45,7 @@ def test_statements_that_write_are_refused_wherever_they_stand(parse, statement)
         ("duckdb", "(SELECT * FROM json_execute_serialized_sql('{}'))"),
         ("duckdb", "checkpoint()"),
         ("duckdb", "enable_logging()"),
+        ("duckdb", "truncate_duckdb_logs()"),
         ("duckdb", "(SELECT 's'.nextval())"),
         ("duckdb", "t; CHECKPOINT"),
         ("duckdb", "WITH a AS (SELECT 1) DELETE FROM t"),

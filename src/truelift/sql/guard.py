@@ -51,7 +51,7 @@ _FUNCTIONS = re.compile(
     r"""
     # DuckDB and its extensions
       query | query_table | json_execute_serialized_sql | (force_)?checkpoint | write_log
-    | (en|dis)able_\w+ | truncate_\w+ | \w+_grammar_extension | \w+_external_resource\w*
+    | (en|dis)able_\w+ | truncate_duckdb_\w+ | \w+_grammar_extension | \w+_external_resource\w*
     | nextval | setval | setseed | sleep_ms | getenv | duckdb_secrets | which_secret | read_duckdb
     | (python_)?arrow_scan\w* | pandas_scan | python_map_function | load_aws_credentials
     | (postgres|mysql|sqlite|odbc)_(attach|execute|query|scan\w*|clear_cache) | (start|stop)_ui\w*
