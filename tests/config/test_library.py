@@ -1,8 +1,11 @@
+import tomllib
+
 import duckdb
 import pytest
 from config_samples import metric
 
 from truelift.config.load import load
+from truelift.config.loose_toml import read_loosely
 from truelift.config.validate import check
 from truelift.errors import InputError
 from truelift.sql.parse import parse_expression
@@ -140,3 +143,34 @@ def test_a_wrong_library_or_app(library, options, message):
 def test_an_unknown_outcome(resolved):
     with pytest.raises(InputError, match="Did you mean 'banner'"):
         resolved('experiment.outcomes = ["baner"]')
+
+
+@pytest.mark.parametrize(
+    ("text", "contents"),
+    [
+        ("a = [, 1,, # ]\n 2]", {"a": [1, 2]}),
+        ("a = { b = 1 }\n[a.c]\n[a]\nd = 2", {"a": {"b": 1, "c": {}, "d": 2}}),
+        ("a = [{ b = 1,\n c = 2 } { b = 3 }]", {"a": [{"b": 1, "c": 2}, {"b": 3}]}),
+        ('\xa0a = """\n[b],, "#" \n"""\xa0 # \x08', {"a": '[b],, "#" \n'}),
+        ("[[a]]\n[[a]]\n[a.b]\n[a.b]", {"a": [{}, {"b": {}}]}),
+    ],
+)
+def test_the_toml_that_jetstream_forgives(text, contents):
+    assert read_loosely(text, tomllib.loads) == contents
+
+
+def test_such_toml_is_read_only_with_a_library(write, library):
+    write("hub/jetstream/definitions/shop.toml", "[metrics]\n[metrics]")
+    path = write("test.toml", 'metrics.weekly = ["orders",, "refunds"]')
+    experiment = load(path, need_data=False, **library)
+    assert names(experiment.metrics) == ["orders", "refunds"]
+    (warning,) = experiment.warnings
+    assert "line 1" in warning
+    with pytest.raises(InputError, match="not valid TOML"):
+        load(path, need_data=False)
+
+
+@pytest.mark.parametrize("text", ["a = 1\na = 2", "a = 1\n[a]", "a = [1", 'a = """b', "a = b"])
+def test_toml_without_a_plain_meaning_is_refused(resolved, text):
+    with pytest.raises(InputError, match="not valid TOML"):
+        resolved(text)

@@ -5,10 +5,12 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from truelift.config.entries import Setting
+from truelift.config.loose_toml import read_loosely
 from truelift.config.problems import Origin, Problems
 from truelift.errors import InputError
 from truelift.reading.text import read_text
@@ -37,7 +39,7 @@ def read_config(config: Config, problems: Problems, in_library: bool = False) ->
         elif isinstance(config, str | os.PathLike):
             path = Path(config)
             origin = Origin(str(path), folder=path.absolute().parent, in_library=in_library)
-            contents = _read_toml(path)
+            contents = _read_toml(path, origin, problems)
         else:
             raise InputError(f"Give a path or a dict, not {type(config).__name__}.")
         _check_size(contents)
@@ -60,22 +62,33 @@ def absolute_path(written: Setting) -> str:
     return str(Path(glob.escape(str(folder)), name))
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path, origin: Origin, problems: Problems) -> dict[str, Any]:
     if os.path.isfile(path) and path.stat().st_size > MAX_BYTES:
         raise InputError(f"A config can hold at most {MAX_BYTES:,} bytes. Is this a data file?")
     text = read_text(path)
+    try:
+        return _parse(text)
+    except InputError:
+        raise
+    except ValueError as error:
+        fault = f"This is not valid TOML: {str(error)[:300]}."
+        if problems.with_library:
+            with suppress(ValueError):
+                contents = read_loosely(text, _parse)
+                problems.warning(origin, f"{fault} It is read all the same, as in Jetstream.")
+                return contents
+        is_escape = "Unescaped '\\'" in str(error) or "hex value" in str(error)
+        hint = " Write text with backslashes in 'single quotes'." if is_escape else ""
+        raise InputError(f"{fault}{hint or NOT_A_CONFIG}") from None
+
+
+def _parse(text: str) -> dict[str, Any]:
     if _LONG_KEY.search(text):
         raise InputError(_TOO_DEEP)
     try:
         return tomllib.loads(text)
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    except ValueError as error:
-        is_escape = "Unescaped '\\'" in str(error) or "hex value" in str(error)
-        hint = " Write text with backslashes in 'single quotes'." if is_escape else ""
-        raise InputError(
-            f"This is not valid TOML: {str(error)[:300]}.{hint or NOT_A_CONFIG}"
-        ) from None
 
 
 def _check_size(contents: Mapping[str, Any]) -> None:

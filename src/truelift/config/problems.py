@@ -41,6 +41,7 @@ class Problems:
     """Collects problems, each once, so that one pass can report them all."""
 
     def __init__(self, need_data: bool, with_library: bool = False) -> None:
+        self.with_library = with_library
         self._need_data = need_data
         self._lenient = with_library and not need_data
         self._tolerant = False
