@@ -73,6 +73,12 @@ def test_an_outcome_takes_the_configs_parameters(resolved):
     assert duckdb.sql(f"SELECT {value} FROM {rows}").fetchall() == [(2,)]
 
 
+def test_an_outcome_with_only_empty_lists_is_weekly_and_overall(write, resolved):
+    write("hub/jetstream/outcomes/shop/returns.toml", "daily = []\n[metrics.refunds]")
+    experiment = resolved('experiment.outcomes = ["returns"]')
+    assert metric(experiment, "refunds").periods == {"week", "overall"}
+
+
 def test_a_metric_declared_without_sql(resolved):
     declared = metric(resolved('metrics.overall = ["visits_long"]'), "visits_long")
     value = render(parse_expression(declared.expression), "duckdb")

@@ -32,7 +32,7 @@ class Library:
             problems.error(origin, f"There is no outcome {name!r}. {hint}")
             return None
         layer = _layer(self.outcomes[name], problems, schema.OUTCOME)
-        if layer is None or layer.lists:
+        if layer is None or any(names.value for names in layer.lists.values()):
             return layer
         everything = Setting(tuple(layer.definitions["metrics"]), layer.top.where("metrics"))
         return replace(layer, lists={"weekly": everything, "overall": everything})
