@@ -87,6 +87,19 @@ def test_a_metric_declared_without_sql(resolved):
     assert duckdb.sql(query).fetchall() == [(1000,), (0,)]
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        "{{ experiment.branches[1].slug }}",
+        "{{ experiment.app_id.replace('.', '_') }} {{ experiment.reference_branch.upper() }}",
+        "{{ experiment.bucket_config.count }}",
+        "{{%not jinja%}} {{#nor this}}",
+    ],
+)
+def test_rows_that_need_no_experimenter_without_data(resolved, value):
+    assert resolved(f'''data_sources.daily.from_expression = """(SELECT "{value}")"""''').metrics
+
+
 def test_a_segment_of_the_library(resolved):
     text = "[experiment]\nsegments = ['regulars']\nstart_date = 2026-01-01\nenrollment_period = 2"
     (segment,) = resolved(text).segments

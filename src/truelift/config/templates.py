@@ -27,7 +27,19 @@ _HELPERS = {
         f"(1e0 * COALESCE(SUM(mozfun.map.get_key(({_HISTOGRAM}).values, 0)), 0) / {_VALUE_COUNT})"
     ),
 }
-_STAND_INS = {"start_date": date(2000, 1, 1), "end_date": date(2000, 3, 1), "enrollment_period": 7}
+_SETTABLE = ("start_date", "end_date", "enrollment_period", "reference_branch")
+# For a check without data. Each has the type that a template expects of it; any other field is 0.
+_STAND_INS = {
+    "start_date": date(2000, 1, 1),
+    "end_date": date(2000, 3, 1),
+    "enrollment_period": 7,
+    "branches": {"control": 1, "treatment": 1},
+    "bucket_config": dict.fromkeys(
+        ("randomization_unit", "namespace", "start", "count", "total"), 0
+    ),
+    **dict.fromkeys(("reference_branch", "app_id", "dataset_id", "status", "type"), "unknown"),
+    **dict.fromkeys(("outcomes", "segments"), ()),
+}
 # What only Mozilla's experiment service knows.
 _EXPERIMENTER_FIELDS = (
     "app_id boolean_pref bucket_config bucket_count bucket_start channel dataset_id"
@@ -35,7 +47,7 @@ _EXPERIMENTER_FIELDS = (
     " randomization_unit sample_size skip status type do_rerun do_rerun_timestamp exposure_signal"
     " outcomes segments"
 )
-_JINJA_STATEMENT = re.compile(r"\{%[-+]?\s*+\w+\s|\{#")
+_JINJA_STATEMENT = re.compile(r"(?<!\{)\{(?:%[-+]?\s*+\w+\s|#)")
 _QUOTED_PARAMETER = re.compile(r"""(['"])(?P<tag>\{\{ *parameters\.(?P<name>\w+) *\}\})\1""")
 _USES_EXPERIMENT = re.compile(r"\{[{%][^{}]{0,500}?\bexperiment\s*[.\[]")
 
@@ -95,7 +107,7 @@ class Templates:
         def last() -> datetime:
             return start() + timedelta(self._given("enrollment_period"))
 
-        ratios = self.experiment.get("branches", {})
+        ratios = self.experiment.get("branches", {} if self.need_data else _STAND_INS["branches"])
         return {
             **{key: self._getter(key) for key in _EXPERIMENTER_FIELDS.split()},
             **dict.fromkeys(("normandy_slug", "experimenter_slug", "slug"), lambda: self.slug),
@@ -122,7 +134,7 @@ class Templates:
         if not self.need_data:
             return _STAND_INS.get(key, 0)
         remedy = "Write its value in place of the template."
-        if key in (*_STAND_INS, "reference_branch"):
+        if key in _SETTABLE:
             remedy = f"Set {key} under [experiment], in the config or a defaults file."
         raise InputError(f"The template needs the experiment's {key}, which is not given. {remedy}")
 
