@@ -95,6 +95,8 @@ def _from_frame(frame: Any, wanted: Wanted) -> pa.Table:
     times, columns = _present(wanted.times, list(names)), {}
     for name in _needed(wanted, list(names)) or names:
         column = frame_column(frame, names[name])
+        if pa.types.is_float16(column.type):  # which no engine takes
+            column = column.cast(pa.float32())
         if pa.types.is_floating(column.type) and pc.any(missing := pc.is_nan(column)).as_py():
             column = pc.if_else(missing, None, column)  # in a frame, NaN means missing
         columns[name] = as_times(column, name, wanted.date_order) if name in times else column

@@ -41,6 +41,8 @@ class Dataset:
         kinds = {source.stored_type(at) for source, at in places if at is not None}
         if not kinds or None in kinds:
             return None
+        if len(kinds) > 1:  # Arrow would choose a decimal that is too narrow for the integers
+            kinds = {pa.float64() if pa.types.is_decimal(kind) else kind for kind in kinds}
         schemas = [pa.schema([(name, kind)]) for kind in kinds]
         try:
             return pa.unify_schemas(schemas, promote_options="permissive").field(0).type

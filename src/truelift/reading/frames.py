@@ -17,6 +17,7 @@ from truelift.reading.names import require_name
 from truelift.threads import slices
 
 EVERY_ROW = slice(None)
+MIXED_OBJECTS = (TypeError, ValueError, OverflowError, pa.ArrowException)
 
 
 @dataclass(frozen=True)
@@ -138,15 +139,31 @@ def frame_column(frame: Any, name: Any) -> pa.ChunkedArray:
         return frame[name]
     if _library(frame) == "polars":
         whole = frame.select(name).collect() if hasattr(frame, "collect") else frame
-        return pa.chunked_array(whole[name])
+        return _from_polars(whole[name])
     series = frame[name] if name in frame.columns else frame.index.get_level_values(name)
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
-        return pa.chunked_array([pa.array(series.to_numpy())])  # NaN stays NaN, so no copy
+    if isinstance(kind := series.dtype, np.dtype) and kind.kind in "biuf":
+        native = f"{kind.kind}{min(kind.itemsize, 8)}"  # Arrow has no other byte order or width
+        return pa.chunked_array([pa.array(series.to_numpy(native))])  # NaN stays NaN, so no copy
     try:
         column = pa.array(series, from_pandas=True)
-    except (TypeError, ValueError, OverflowError, pa.ArrowException):  # objects of mixed types
+    except MIXED_OBJECTS:
         column = pa.array(series.astype("string"), from_pandas=True)
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _from_polars(series: Any) -> pa.ChunkedArray:
+    """Arrow has no 128-bit integers, and would be handed the addresses of Python objects."""
+    kind = str(series.dtype)
+    if kind in ("Int128", "UInt128"):
+        narrow = series.cast(int, strict=False)
+        series = narrow if narrow.null_count() == series.null_count() else series.cast(str)
+    if kind != "Object":
+        return pa.chunked_array(series)
+    values = series.to_list()
+    try:
+        return pa.chunked_array([pa.array(values)])
+    except MIXED_OBJECTS:
+        return pa.chunked_array([[None if v is None else str(v) for v in values]], pa.string())
 
 
 def _library(data: Any) -> str:

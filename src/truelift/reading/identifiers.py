@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from truelift.reading import cells
 from truelift.reading.numbers import ABSENT
-from truelift.reading.spelling import MisfitError, Spelling
+from truelift.reading.spelling import MisfitError, Spelling, stored_as
 
 # What databases and spreadsheets write for nothing. `NA`, `None` and `null` can be real labels.
 _NEVER_LABELS = ("NULL", "NaN", "#N/A", "<NA>", "\\N")
@@ -19,13 +19,15 @@ _DOUBT = (
 
 
 def label_spellings() -> list[Spelling]:
-    """Integers where that loses nothing, or else text."""
+    """Integers where that loses nothing, or else text. UUIDs, and bytes that are no text, stay."""
     return [
+        stored_as(pa.uuid()),
         Spelling(_only_absent),
         Spelling(_integers),
         Spelling(_words),
         Spelling(_words_and_decimals),
         Spelling(_rounded, _DOUBT),
+        *map(stored_as, (pa.binary(), pa.large_binary(), pa.binary(16))),
     ]
 
 
