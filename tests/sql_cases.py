@@ -122,6 +122,7 @@ _AGGREGATES = [
         {
             "ARRAY_AGG(n IGNORE NULLS ORDER BY id DESC LIMIT 1)[OFFSET(0)]": 0,
             "ARRAY_LENGTH(ARRAY_AGG(DISTINCT flag IGNORE NULLS))": 2,
+            "ARRAY_LENGTH(ARRAY_AGG(mozfun.hist.count(h) IGNORE NULLS))": 4,
         },
         _NOT_SPARK,
     ),

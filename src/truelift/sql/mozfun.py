@@ -48,6 +48,10 @@ _FUNCTIONS: dict[str, tuple[int, Callable[..., exp.Expr]]] = {
 
 
 def expand_mozfun(node: exp.Expr) -> exp.Expr | None:
+    if isinstance(node, exp.Column) and isinstance(node.this, exp.Anonymous) and node.table:
+        # Before IGNORE NULLS, sqlglot leaves a dotted call in the shape of a column.
+        dotted = exp.Dot.build(node.parts)
+        return expand_mozfun(dotted) or dotted
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
         return _histogram_field(node.this.unnest(), node.expression.name.lower())
     call = node.expression if isinstance(node, exp.Dot) else node
