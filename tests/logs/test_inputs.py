@@ -62,6 +62,23 @@ def test_folders_add_the_columns_that_their_files_lack(clean, tmp_path):
     assert figures(row(found)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y%m%d"])
+def test_dates_in_the_names_of_folders(clean, tmp_path, spelling):
+    units, log, expected = clean
+    dated = log.assign(submission_date=log["submission_date"].dt.strftime(spelling))
+    dated.to_parquet(tmp_path, partition_cols=["submission_date"])
+    assert figures(row(run(units, tmp_path))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_zoned_timestamps_in_nanoseconds(clean, tmp_path, stored):
+    units, log, expected = clean
+    noon = (log["submission_date"] + pd.Timedelta(hours=12)).dt.tz_localize("America/New_York")
+    log = log.assign(submission_date=noon.dt.as_unit("ns"))
+    log.to_parquet(path := tmp_path / "log.parquet")
+    assert figures(row(run(units, path if stored else log))) == pytest.approx(expected)
+
+
 def split(log, folder, change):
     log[::2].to_parquet(folder / "first.parquet", index=False)
     change(log[1::2]).to_parquet(folder / "second.parquet", index=False)

@@ -1,6 +1,7 @@
 """Files and frames made ready for an engine."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -15,6 +16,8 @@ from truelift.reading.frames import as_frame, frame_column, frame_names, is_path
 from truelift.reading.names import fold_name, match_name
 from truelift.reading.paths import find_files, folder_keys
 from truelift.reading.times import as_times
+
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")  # the only dates that engines find in a folder's name
 
 
 class Parquet(NamedTuple):
@@ -40,6 +43,9 @@ def direct_parquet(table: Any, wanted: Wanted) -> Parquet | None:
     stored = {fold_name(name) for schema in schemas for name in schema.names}
     keys = {fold_name(key) for file in files for key in folder_keys(file)}
     if not keys & stored:
+        own = folder_keys(files[0])
+        if not all(ISO_DATE.match(own[key]) for key in _present(wanted.times, list(own))):
+            return None
         return Parquet(files, keyed=True)
     # An engine would put a folder's value in place of the files' own column of that name.
     used = keys if wanted.columns is None else keys & set(map(fold_name, wanted.columns))

@@ -65,12 +65,23 @@ class Catalog:
         else:
             sql = self._attach(table, Wanted(columns, label_names, time_names, source.date_order))
         try:
-            schema = self.engine.schema(f"SELECT * FROM {sql} AS ds")
+            sql, schema = self._in_microseconds(sql)
         except QueryError as error:
             hint = " Map each table's name to a file under [tables]." * ("exist" in str(error))
             raise QueryError(f"The source {source.name!r} cannot be read: {error}{hint}") from None
         alias = tree.name if isinstance(source.rows, Sql) and isinstance(tree, exp.Table) else ""
         return Relation(self, source.name, sql, schema, table is None, {"ds", source.name, alias})
+
+    def _in_microseconds(self, sql: str) -> tuple[str, pa.Schema]:
+        """Only DuckDB has zoned times in nanoseconds, and few of its functions take them."""
+        schema = self.engine.schema(f"SELECT * FROM {sql} AS ds")
+        zoned = (each for each in schema if getattr(each.type, "tz", None))
+        names = [self.engine.dialect.name_of(each.name) for each in zoned if each.type.unit == "ns"]
+        if not names:
+            return sql, schema
+        casts = ", ".join(f"CAST({name} AS TIMESTAMPTZ) AS {name}" for name in names)
+        query = f"SELECT * REPLACE ({casts}) FROM {sql} AS ds"
+        return f"({query})", self.engine.schema(query)
 
 
 @dataclass(frozen=True)
