@@ -228,6 +228,14 @@ def test_a_lambdas_parameter_hides_the_column_of_its_name(clean, name):
     assert figures(row(run(*clean[:2], config({"amount": sql})))) == pytest.approx(clean[2])
 
 
+@pytest.mark.parametrize("test", ["> 0.3", "= 0.3", ">= 0.7"])
+def test_a_threshold_on_floats_of_32_bits(clean, test):
+    units, log, _ = clean
+    log, settings = log.assign(amount=log["amount"] / 10), config({"a": f"MAX(amount) {test}"})
+    wide, narrow = (run(units, log.astype({"amount": kind}), settings) for kind in ("f8", "f4"))
+    assert figures(row(narrow)) == pytest.approx(figures(row(wide)))
+
+
 def test_an_aggregate_that_cannot_spill_stays_within_the_memory_limit():
     units, log = logs(units=20_000)
     settings = config({"amount": "MEDIAN(amount)"})

@@ -97,11 +97,13 @@ class Log:
             )
         # Decimals add up exactly, which floats would spoil for a threshold or a divisor.
         exact = any(isinstance(node, exp.Predicate | exp.Nullif | exp.Div) for node in outer)
+        # An engine rounds 0.3 to 32 bits before it compares that with such a float.
+        fraction = any(node.is_number and not node.is_int for node in outer)
 
         def adds_as_float(node: exp.Expr) -> bool:
-            return is_number(found := self.type_of(node)) and not (
-                exact and pa.types.is_decimal(found)
-            )
+            found = self.type_of(node)
+            rounded = pa.types.is_decimal(found) or (fraction and found == pa.float32())
+            return is_number(found) and not (exact and rounded)
 
         formula = None
         if not keys & set(WINDOW_NAMES.values()):
