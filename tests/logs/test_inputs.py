@@ -143,6 +143,12 @@ def test_a_wrong_column_gets_the_nearest_name(clean):
         run(clean[0], clean[1].rename(columns={"client_id": "client_idx"}))
 
 
+def test_a_frame_with_a_used_column_twice_is_refused(clean):
+    units, log, _ = clean
+    with pytest.raises(truelift.InputError, match="several columns named 'amount'"):
+        run(units, pd.concat([log, log["amount"]], axis=1))
+
+
 def test_segment_columns_and_an_exposure_column(clean):
     units, log, _ = clean
     units = units.assign(

@@ -12,7 +12,7 @@ from truelift.engines.protocol import Wanted
 from truelift.engines.spark.kinds import is_spark
 from truelift.errors import InputError
 from truelift.reading.files import column_names, parquet_files, read_batches, read_table
-from truelift.reading.frames import as_frame, frame_column, frame_names, is_path
+from truelift.reading.frames import as_frame, frame_column, frame_names, is_path, resolve_name
 from truelift.reading.names import fold_name, match_name
 from truelift.reading.paths import find_files, folder_keys
 from truelift.reading.times import as_times
@@ -97,10 +97,11 @@ def pieces_of(table: Any, wanted: Wanted, room: int = 0) -> Iterator[pa.Table]:
 def _from_frame(frame: Any, wanted: Wanted) -> pa.Table:
     import pyarrow.compute as pc
 
-    names = {str(name): name for name in frame_names(frame)}
-    times, columns = _present(wanted.times, list(names)), {}
-    for name in _needed(wanted, list(names)) or names:
-        column = frame_column(frame, names[name])
+    available = frame_names(frame)
+    names = list(map(str, available))
+    times, columns = _present(wanted.times, names), {}
+    for name in _needed(wanted, names) or names:
+        column = frame_column(frame, resolve_name(name, available))
         if pa.types.is_float16(column.type):  # which no engine takes
             column = column.cast(pa.float32())
         if pa.types.is_floating(column.type) and pc.any(missing := pc.is_nan(column)).as_py():

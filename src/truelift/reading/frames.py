@@ -66,7 +66,7 @@ class Columns:
             )
         frame = as_frame(data)
         available = frame_names(frame)
-        return cls({name: frame_column(frame, _resolve(name, available)) for name in wanted})
+        return cls({name: frame_column(frame, resolve_name(name, available)) for name in wanted})
 
     def __len__(self) -> int:
         return len(next(iter(self.arrow.values())))
@@ -171,7 +171,7 @@ def _library(data: Any) -> str:
     return next((module for module in modules if module in ("pandas", "polars")), "")
 
 
-def _resolve(name: str, available: list[Any]) -> Any:
+def resolve_name(name: str, available: list[Any]) -> Any:
     texts = [str(option) for option in available]
     found = require_name(str(name), texts, "the table")
     if texts.count(found) > 1:
