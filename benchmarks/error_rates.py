@@ -212,7 +212,7 @@ def sequential(_):
 
 
 def joint(_):
-    """20 correlated skewed metrics with a covariate each, and sound randomisation; 1,000 runs."""
+    """Sound randomisation; 1,000 runs. First, 20 correlated skewed metrics with covariates."""
     for share in (0.5, 0.1):
         random, fired = np.random.default_rng(4), 0
         for _ in range(1000):
@@ -231,6 +231,14 @@ def joint(_):
             )
             fired += check(result, "preenrollment_bias")["status"] != "pass"
         print(f"{share:.0%} in treatment: warns or fails in {fired / 1000:.1%}")
+    for share in (0.5, 0.1):
+        random, named = np.random.default_rng(5), Counter()
+        for _ in range(1000):
+            units = enrollments(random, 1000, treated=share)
+            log = events(random, units).sample(frac=0.03, random_state=random)
+            log["amount"] *= random.lognormal(0, 1.5, len(log))
+            named[check(run(units, log), "preenrollment_bias")["cause"]] += 1
+        print(f"logs of sparse, skewed revenue, {share:.0%} in treatment: {dict(named)}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,16 @@ def test_a_biased_assignment_is_named_and_adjustment_is_not_trusted():
     assert "cannot be trusted" in found["remedy"]
 
 
+def test_a_few_huge_units_do_not_hide_a_biased_assignment():
+    random = np.random.default_rng(0)
+    level = random.lognormal(0, 0.7, 3000)
+    units = enrollments(random, 3000, treated=np.where(level > 1, 0.62, 0.38))
+    level[:3] = 200
+    result = run(units, events(random, units, level=level))
+    assert row(result, statistic="mean_lm", period="preenrollment_days28")["p_value"] > 1e-4
+    assert check(result, "preenrollment_bias")["cause"] == "assignment"
+
+
 def test_the_joint_check_seldom_fires_on_twenty_sound_metrics():
     random, fired = np.random.default_rng(0), 0
     for _ in range(60):

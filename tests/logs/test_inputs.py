@@ -247,3 +247,13 @@ def test_an_aggregate_that_cannot_spill_stays_within_the_memory_limit():
     settings = config({"amount": "MEDIAN(amount)"})
     bounded, free = (run(units, log, settings, memory_limit=each) for each in ("100MB", None))
     assert figures(row(bounded)) == pytest.approx(figures(row(free)), rel=1e-9)
+
+
+def test_nan_in_parquet_is_missing_in_a_configs_own_query(tmp_path):
+    units, log = logs(units=200)
+    log.loc[::7, "amount"] = float("nan")
+    pl.from_pandas(log, nan_to_null=False).write_parquet(tmp_path / "log.parquet")
+    settings = config({"amount": "COUNT(*)"})
+    settings["data_sources"]["log"]["from_expression"] = "(SELECT * FROM log WHERE amount > 3)"
+    found, expected = (run(units, each, settings) for each in (tmp_path / "log.parquet", log))
+    assert figures(row(found)) == pytest.approx(figures(row(expected)))

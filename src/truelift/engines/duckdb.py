@@ -66,7 +66,8 @@ class DuckDB:
             # Parquet's statistics leave out NaN, so DuckDB would take it that there is none.
             options = "union_by_name = true, can_have_nan = true"
             options += "" if direct.keyed else ", hive_partitioning = false"
-            return self._create("VIEW", f"FROM read_parquet([{listed}], {options})")
+            name = self._create("VIEW", f"FROM read_parquet([{listed}], {options})")
+            return self._without_nan(name) if wanted.columns is None else name
         pieces = pieces_of(table, wanted, int(self._memory * TEXT_SHARE))
         first, second = next(pieces), next(pieces, None)
         name = self._register(first)
@@ -101,6 +102,14 @@ class DuckDB:
     def _stream(self, sql: str) -> Iterator[pa.RecordBatch]:
         with _translated():
             yield from self._connection.sql(sql).to_arrow_reader(BATCH_ROWS)
+
+    def _without_nan(self, table: str) -> str:
+        """For a config's own queries, whose columns truelift does not bind."""
+        floats = [f.name for f in self.schema(f"FROM {table}") if pa.types.is_floating(f.type)]
+        nulls = ", ".join(
+            f"NULLIF({name}, 'NaN') AS {name}" for name in map(DIALECT.name_of, floats)
+        )
+        return self._create("VIEW", f"SELECT * REPLACE ({nulls}) FROM {table}") if floats else table
 
     def _register(self, table: pa.Table) -> str:
         name = _new_name()

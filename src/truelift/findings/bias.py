@@ -72,7 +72,10 @@ class Balance:
 
 
 def history_tests(evidence: Evidence, rows: Rows) -> Iterator[Balance]:
-    """The retrospective A/A tests: one mean of each metric, and each log's count of rows."""
+    """The retrospective A/A tests: one mean of each metric, and each log's count of rows.
+
+    The root of each metric's history shows a tilted assignment that heavy tails would hide.
+    """
     study, tested = evidence.study, set()
     for index, measure in enumerate(study.measures):
         if measure.is_mean and measure.windows[0].is_history and measure.metric not in tested:
@@ -82,10 +85,16 @@ def history_tests(evidence: Evidence, rows: Rows) -> Iterator[Balance]:
                 if (p_value := each.p_value(sequential=False)) is not None:
                     subject = f"{measure.metric} in {PERIODS.get(period, 'the pre-period')}"
                     yield Balance(measure.metric, subject, branch, p_value, each.effect())
-    for series in (series for series in study.histories if series.kind == "activity"):
-        compared_rows = history_gap(evidence.summaries["history", series])
-        subject = f"the count of rows in {series.name} before enrollment"
-        yield from _balances(compared_rows, None, [subject], study.branches, [False])
+    for series in study.histories:
+        if series.kind == "activity":
+            gap = history_gap(evidence.summaries["history", series])
+            subject = f"the count of rows in {series.name} before enrollment"
+        elif (roots := evidence.summaries.get(("root", series))) is not None:
+            gap = compare(fit(roots), against_control(len(study.branches)))
+            subject = f"{series.name} before enrollment, on a square-root scale,"
+        else:
+            continue
+        yield from _balances(gap, None, [subject], study.branches, [False])
 
 
 def covariate_tests(evidence: Evidence, metric: str) -> Iterator[Balance]:

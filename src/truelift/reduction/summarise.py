@@ -7,7 +7,7 @@ The keys of the summaries:
     ("histogram", measure, slice, window, segment, stratum, branch)
     ("infinite", measure)                            how many values are
     ("lead", metric), ("extremes", metric), ("spread", metric, branch)   of the headline window
-    ("panel", metric), ("history", series), ("activity", series)
+    ("panel", metric), ("history", series), ("root", series), ("activity", series)
 """
 
 from collections.abc import Iterator, Sequence
@@ -62,6 +62,8 @@ class Summariser:
         for series in study.histories:
             lags = zero_filled(slicer.units.values(series, LAGS))
             yield ("history", series), Moments.of([lags], everyone, len(LAGS))[0]
+            if series.kind == "metric":
+                yield ("root", series), Moments.of([signed_root(lags.sum(axis=0))], everyone, 1)[0]
         for series, days in study.activity.items():
             before, after = slicer.units.values(series, [(LAGS[0][0], -1), (0, days - 1)])
             matched = np.count_nonzero(before + after)
@@ -144,6 +146,11 @@ def zero_filled(values: Floats) -> Floats:
     """History with 0 for what is missing, or too large to square."""
     with np.errstate(invalid="ignore", over="ignore"):
         return values if abs(values.sum()) < HUGE else np.where(np.abs(values) < HUGE, values, 0)
+
+
+def signed_root(values: Floats) -> Floats:
+    """A view of history that one huge value cannot dominate."""
+    return np.copysign(np.sqrt(np.abs(values)), values)
 
 
 def _rows(matrix: Floats, rows: Sequence[int]) -> Iterator[Floats]:

@@ -16,7 +16,7 @@ from truelift.plan.study import Covariate, Family, Series, Span
 from truelift.reading.cells import view
 from truelift.reading.codes import encode
 from truelift.reading.labels import label_text
-from truelift.reduction.summarise import zero_filled
+from truelift.reduction.summarise import signed_root, zero_filled
 from truelift.reduction.units import Summaries, Work, merge
 from truelift.threads import in_threads, slices
 
@@ -114,8 +114,7 @@ class Chunk:
                 (self.entry >= spans[0][0]) & (self.entry <= spans[0][1]) if spans else self.entry
             )
         if covariate.kind == "root":
-            total = self.covariate(replace(covariate, kind="value"))
-            return np.copysign(np.sqrt(np.abs(total)), total)
+            return signed_root(self.covariate(replace(covariate, kind="value")))
         if covariate.kind == "tenure":
             ages = np.array([[-(first + last) / 2] for first, last in spans], np.float32)
             return ((self.values(series, spans) > 0) * ages).max(axis=0)

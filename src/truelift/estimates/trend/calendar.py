@@ -79,7 +79,8 @@ class Calendar:
         shocks = []
         for spent in range(1, MOST_SHOCKS + 1):
             gains = _gains(scale, columns, residual)
-            best, df = int(gains.argmax()), scale.dimensions - basis.shape[1] - spent
+            best = int((gains >= gains.max() * (1 - 1e-9)).argmax())  # rounding breaks no tie
+            df = scale.dimensions - basis.shape[1] - spent
             p_value = np.count_nonzero(gains) * _p_value(gains[best], 1, residual, df)
             if p_value >= ADJUST_BELOW or not gains[best]:
                 break
