@@ -1,6 +1,6 @@
 """How time and memory grow, for what has no peer to race. Prints Markdown tables.
 
-    python benchmarks/growth.py [tenfold] [rest] [bounded] [--folder DIR]
+    python benchmarks/growth.py [phases] [tenfold] [rest] [bounded] [--folder DIR]
 
 `bounded` analyses 10 million units, and needs about 20 GB of disk.
 """
@@ -13,10 +13,13 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).with_name("speed")))
 from data import Logs, table
+
+import truelift
 
 BASE = Logs(units=100_000)
 STATISTICS = ["bootstrap_mean", "deciles", "empirical_cdf", "kernel_density_estimate", "sum"]
@@ -50,6 +53,20 @@ def config_file(folder, logs, **metric):
     path = folder / "growth.toml"
     path.write_text("".join(f"{key} = {toml(value)}\n" for key, value in config.items()))
     return path
+
+
+def phases(folder):
+    config, began = Logs().config(folder), {}
+
+    def note(message):
+        began.setdefault(message.partition(":")[0], time.perf_counter())
+
+    note("Importing, and reading the config")
+    truelift.run(config, out=folder / "results", progress=note)
+    note("")
+    print("| Phase of a first `run`, 1M units | Time |\n|---|---|")
+    for (name, start), (_, end) in pairwise(began.items()):
+        print(f"| {name} | {end - start:.2f} s |")
 
 
 def tenfold(folder):
@@ -115,7 +132,7 @@ def bounded(folder):
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (tenfold, rest, bounded)}
+    sections = {each.__name__: each for each in (phases, tenfold, rest, bounded)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
     parser.add_argument(
