@@ -89,11 +89,10 @@ def history_tests(evidence: Evidence, rows: Rows) -> Iterator[Balance]:
         if series.kind == "activity":
             gap = history_gap(evidence.summaries["history", series])
             subject = f"the count of rows in {series.name} before enrollment"
-        elif (roots := evidence.summaries.get(("root", series))) is not None:
+        else:
+            roots = evidence.summaries["root", series]
             gap = compare(fit(roots), against_control(len(study.branches)))
             subject = f"{series.name} before enrollment, on a square-root scale,"
-        else:
-            continue
         yield from _balances(gap, None, [subject], study.branches, [False])
 
 

@@ -56,7 +56,8 @@ def present(column: pa.Array) -> Bools:
 def layout(text: pa.Array) -> tuple[Ints, Ints]:
     """The bytes of a text column, and where in them each cell starts and the last one ends."""
     _, offsets, content = text.buffers()
-    edges = np.frombuffer(offsets, np.int32, text.offset + len(text) + 1)[text.offset :]
+    kind = np.int64 if text.type == pa.large_string() else np.int32
+    edges = np.frombuffer(offsets, kind, text.offset + len(text) + 1)[text.offset :]
     return np.frombuffer(content or b"", np.uint8)[edges[0] : edges[-1]], edges - edges[0]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from truelift.arrays import Ints
-from truelift.reading.cells import is_text, view
+from truelift.reading.cells import is_text, layout, view
 
 FEWEST_ROWS, SAMPLE_ROWS = 1 << 12, 1 << 8
 MOST_VALUES = 6
@@ -40,19 +40,17 @@ def _words(column: pa.Array) -> tuple[Any, Any] | None:
     """Integers [k, n] that hold each row's bytes, and for text that varies in length, how many."""
     if pa.types.is_integer(column.type):
         return view(column)[None], None
-    rows, buffers = slice(column.offset, column.offset + len(column)), column.buffers()
     if column.type == pa.string_view():  # two words hold short text, or point to longer text
-        return np.frombuffer(buffers[1], np.uint64, 2 * rows.stop).reshape(-1, 2)[rows].T, None
-    kind = np.int32 if column.type == pa.string() else np.int64
-    edges = np.frombuffer(buffers[1], kind, rows.stop + 1)[rows.start :]
+        pairs = np.frombuffer(column.buffers()[1], np.uint64, 2 * (column.offset + len(column)))
+        return pairs.reshape(-1, 2)[column.offset :].T, None
+    content, edges = layout(column)
     lengths = np.diff(edges)
     width = WORD * -(-int(lengths.max()) // WORD)
     if not 0 < width <= LONGEST_TEXT:
         return None
-    content = np.frombuffer(buffers[2], np.uint8, edges[-1])[edges[0] :]
     padded = np.concatenate([content, np.zeros(width, np.uint8)])
     from_each_byte = np.ndarray(len(content) + 1, f"V{width}", padded, strides=(1,))
-    words = from_each_byte[edges[:-1] - edges[0]].view("<u8").reshape(len(column), -1)
+    words = from_each_byte[edges[:-1]].view("<u8").reshape(len(column), -1)
     return words.T.copy(), lengths.astype(np.uint8)
 
 

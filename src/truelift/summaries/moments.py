@@ -144,7 +144,7 @@ def _shifted(blocks: list[Floats], rows: Any, origin: Floats) -> Iterator[Floats
 
 
 def _cross(rows: Floats) -> Any:
-    """Here and below `np.dot` serves, since `@` and `vecdot` hold the interpreter lock."""
+    """By `np.dot`, since `@` and `vecdot` hold the interpreter lock when the result is small."""
     if len(rows) > NARROW:
         return np.dot(rows, rows.T)
     cross = np.empty((len(rows), len(rows)))

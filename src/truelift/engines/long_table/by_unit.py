@@ -10,6 +10,7 @@ import numpy as np
 from truelift.arrays import Floats, Ints
 from truelift.engines.long_table.bins import ROWS_PER_BIN, filled_edges, reference_counts
 from truelift.engines.long_table.time_axis import CHUNK_ROWS, Ticks, Times
+from truelift.engines.unit_branches import branch_of_units
 from truelift.summaries.panel import Panel, PanelLayout
 from truelift.threads import for_each, in_threads, slices
 
@@ -86,13 +87,6 @@ class AgedRows:
         starts = layout.ages[layout.edges[1:-1]]
         bins = np.searchsorted(starts, np.arange(layout.ages[-1] + 1), side="right")
         return BinnedRows(self, layout, bins.astype(np.int16)[self.age])
-
-
-def branch_of_units(unit: Ints, branch: Ints) -> Ints:
-    """The branch of each unit's last row; -1 for a unit without any."""
-    found = np.full(int(unit.max(initial=0)) + 1, -1, branch.dtype)
-    found[unit] = branch
-    return found
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from operator import add
 import numpy as np
 
 from truelift.arrays import Bools, Floats, Ints
-from truelift.engines.long_table.by_unit import branch_of_units
 from truelift.engines.long_table.panels import panels
 from truelift.engines.long_table.time_axis import CHUNK_ROWS, TimeAxis, least
+from truelift.engines.unit_branches import branch_of_units, in_several_branches
 from truelift.estimates.linear import Clusters
 from truelift.summaries.grouping import Grouping
 from truelift.summaries.intake import NO_BRANCH, NO_ID, SEVERAL_BRANCHES
@@ -38,8 +38,10 @@ class TimedRows:
             rows = rows._without("no time", np.isnan(rows.axis.times))
         if rows.unit is not None and rows.unit.min(initial=0) < 0:
             rows = rows._without(NO_ID, rows.unit < 0)
-        if rows.unit is not None and len(strays := rows._strays(rows.unit)):
-            rows = rows._without(SEVERAL_BRANCHES, np.isin(rows.unit, strays))
+        if rows.unit is not None:
+            strays = in_several_branches(rows.unit, rows.branch, rows._unit_branches)
+            if len(strays):
+                rows = rows._without(SEVERAL_BRANCHES, np.isin(rows.unit, strays))
         return rows
 
     def moments(self) -> Moments:
@@ -91,15 +93,6 @@ class TimedRows:
     def _unit_branches(self) -> Ints:
         assert self.unit is not None
         return branch_of_units(self.unit, self.branch)
-
-    def _strays(self, unit: Ints) -> Ints:
-        """The units that are in several branches."""
-        last = self._unit_branches
-
-        def one(rows: slice) -> Ints:
-            return unit[rows].compress(last.take(unit[rows]) != self.branch[rows])
-
-        return np.concatenate([unit[:0], *in_threads(one, slices(len(unit), CHUNK_ROWS))])
 
     def _without(self, reason: str, dropped: Bools) -> "TimedRows":
         counts = np.bincount(

@@ -9,6 +9,7 @@ import numpy as np
 from truelift.arrays import Bools, Floats, Ints
 from truelift.engines.tables.request import TableRequest
 from truelift.engines.tables.sheet import Categories, Sheet
+from truelift.engines.unit_branches import branch_of_units, in_several_branches
 from truelift.errors import InputError
 from truelift.plan.study import Series
 from truelift.reading.frames import Columns, Numbers
@@ -93,7 +94,7 @@ class TableRows:
         if request.unit is not None:
             codes, count = columns.units(request.unit)
             branch = leave_out(NO_ID, codes < 0)
-            of_unit, several = _branch_of_units(codes, count, branch)
+            of_unit, several = _unit_branches(codes, count, branch)
             branch, conflicted = (
                 leave_out(SEVERAL_BRANCHES, several[codes]),
                 int(several[:-1].sum()),
@@ -180,12 +181,11 @@ def require_rows(intake: Intake, started: bool, start: object) -> None:
         raise InputError(f"Every row was left out ({reasons}). Check the unit and time columns.")
 
 
-def _branch_of_units(codes: Ints, count: int, branch: Ints) -> tuple[Ints, Bools]:
+def _unit_branches(codes: Ints, count: int, branch: Ints) -> tuple[Ints, Bools]:
     """Each unit's branch, and whether it has several. A last entry takes the rows left out."""
     codes = np.where(branch >= 0, codes, count)
-    of_unit, several = np.full(count + 1, -1, branch.dtype), np.zeros(count + 1, np.bool_)
-    of_unit[codes] = branch
-    several[codes[of_unit[codes] != branch]] = True
+    of_unit, several = branch_of_units(codes, branch, count + 1), np.zeros(count + 1, np.bool_)
+    several[in_several_branches(codes, branch, of_unit)] = True
     return of_unit, several
 
 
