@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 def engine_name(engine: Any) -> str:
     """Which engine the argument asks for. That is also the name of its SQL dialect."""
     address = engine if isinstance(engine, str) else ""
-    if engine is None or address == "duckdb" or "duckdb" in type(engine).__module__:
+    library = type(engine).__module__.lstrip("_").partition(".")[0]
+    if engine is None or address == "duckdb" or library == "duckdb":
         return "duckdb"
     if address.startswith(("postgresql://", "postgres://")):
         return "postgres"
